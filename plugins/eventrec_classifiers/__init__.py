@@ -1,0 +1,14 @@
+"""Classifiers over photos' vectors."""
+
+from eventrec.plugin import Component, hookimpl
+
+_CLASSIFIERS = (
+    ("svm", "Linear SVM by LIBSVM, one class against the rest: the paper's", "linear:Svm"),
+    ("logistic", "Multinomial logistic regression", "linear:Logistic"),
+    ("knn", "Weighted vote of the nearest training photos, by faiss", "knn:Knn"),
+)
+
+
+@hookimpl
+def eventrec_components() -> list[Component]:
+    return [Component("classifier", n, text, f"{__name__}.{cls}") for n, text, cls in _CLASSIFIERS]

@@ -1,0 +1,96 @@
+"""Linear classifiers (section 3.5). Whatever the solver, the state is weights and a bias."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from eventrec.plugin import Positive, Rows, State
+
+MAX_GRAM_ROWS = 25_000  # 5 GB in float64
+
+
+class _Linear:
+    state: State
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        return torch.addmm(self.state["bias"], vectors, self.state["weight"].T)
+
+
+class Svm(_Linear):
+    """One linear SVM for each class against the rest, all on one Gram matrix.
+
+    C: the weight of the hinge loss against the regulariser.
+    """
+
+    def __init__(self, C: Positive = 1.0):
+        self.C = C
+        self.state = {}
+
+    def fit(self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int) -> Self:
+        from sklearn import config_context  # only fitting needs scikit-learn
+        from sklearn.svm import SVC, LinearSVC
+
+        if len(rows) > MAX_GRAM_ROWS:  # LIBLINEAR: the same loss, with no Gram matrix
+            solver = LinearSVC(C=self.C, loss="hinge", max_iter=10_000, random_state=seed)
+            self.state = _state(solver.fit(rows.matrix().numpy(), labels.numpy()), share=1)
+            return self
+        gram, y = rows.gram().numpy(), labels.numpy()
+        duals, bias = np.zeros((len(classes), len(rows))), np.zeros(len(classes))
+
+        def against_rest(k: int) -> None:
+            with config_context(assume_finite=True):  # else it scans the matrix for every class
+                solver = SVC(C=self.C, kernel="precomputed").fit(gram, y == k)
+            duals[k, solver.support_], bias[k] = solver.dual_coef_[0], solver.intercept_[0]
+
+        with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            list(pool.map(against_rest, range(len(classes))))
+        weight = rows.combine(torch.from_numpy(duals))
+        self.state = {"weight": weight, "bias": torch.from_numpy(bias).float()}
+        return self
+
+
+class Logistic(_Linear):
+    """Multinomial logistic regression with an L2 penalty.
+
+    C: the weight of the loss against the penalty. Vectors of unit length want a large one.
+    """
+
+    def __init__(self, C: Positive = 100.0):
+        self.C = C
+        self.state = {}
+
+    def fit(self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int) -> Self:
+        from sklearn.linear_model import LogisticRegression
+
+        solver = LogisticRegression(C=self.C, max_iter=2000, tol=1e-5)
+        if len(rows) >= min(sum(rows.widths), MAX_GRAM_ROWS):
+            self.state = _state(_quietly(solver, rows.matrix(), labels), share=0.5)
+            return self
+        # The best weights lie in the span of the rows, so wide rows are solved in that span.
+        values, vectors = torch.linalg.eigh(rows.gram())
+        kept = values >= 1e-6 * values[-1].clamp(min=1e-6)
+        kept[-1] = True
+        roots, vectors = values[kept].clamp(min=1e-12).sqrt(), vectors[:, kept]
+        self.state = _state(_quietly(solver, (vectors * roots).float(), labels), share=0.5)
+        self.state["weight"] = rows.combine((self.state["weight"] / roots) @ vectors.T)
+        return self
+
+
+def _quietly(solver: Any, x: Tensor, labels: Tensor) -> Any:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # few photos a class
+        return solver.fit(x.numpy(), labels.numpy())
+
+
+def _state(solver: Any, share: float) -> State:
+    """With two classes scikit-learn keeps one row; each class gets a signed `share` of it."""
+    weight, bias = torch.tensor(solver.coef_).float(), torch.tensor(solver.intercept_).float()
+    if len(weight) == 1:
+        weight, bias = share * torch.cat([-weight, weight]), share * torch.cat([-bias, bias])
+    return {"weight": weight, "bias": bias}

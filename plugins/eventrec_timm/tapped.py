@@ -1,0 +1,61 @@
+"""Gives any timm model's layers as (B, C, H, W) maps."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from torch import Tensor, nn
+
+FEATURES, POOLED, LOGITS = "features", "pooled", "logits"
+
+
+class Tapped(nn.Module):
+    def __init__(self, model: nn.Module, layers: Sequence[str]):
+        super().__init__()
+        self.model: Any = model
+        self.layers = tuple(layers)
+        self._seen: dict[str, Tensor] = {}
+        for name in set(layers) - {FEATURES, POOLED, LOGITS}:
+            model.get_submodule(name).register_forward_hook(partial(self._keep, name))
+
+    def _keep(self, name: str, module: nn.Module, inputs: object, output: Any) -> None:
+        # A copy, because a later activation may work in place.
+        self._seen[name] = _first(output).clone()
+
+    def forward(self, x: Tensor) -> list[Tensor]:
+        features = self.model.forward_features(x)
+        found, self._seen = self._seen | {FEATURES: _first(features)}, {}
+        for name in {POOLED, LOGITS} & set(self.layers):
+            found[name] = self.model.forward_head(features, pre_logits=name == POOLED)
+        maps = [self._as_map(found[name], x.shape[2] / x.shape[3]) for name in self.layers]
+        return [
+            layer.mean((2, 3), keepdim=True) if name in (POOLED, LOGITS) else layer
+            for name, layer in zip(self.layers, maps, strict=True)
+        ]
+
+    def _as_map(self, output: Tensor, shape: float) -> Tensor:
+        """From (B, C), (B, tokens, C), (B, H, W, C) or (B, C, H, W). `shape` is H / W."""
+        if output.ndim == 2:
+            return output[..., None, None]
+        if output.ndim == 4:
+            first, height, last = output.shape[1:]
+            channels_last = abs(math.log(first / height / shape)) < abs(
+                math.log(height / last / shape)
+            )
+            return output.permute(0, 3, 1, 2) if channels_last else output
+        height, width = _grid(output.shape[1], shape)
+        return output[:, -height * width :].mT.unflatten(2, (height, width))
+
+
+def _first(output: Any) -> Tensor:
+    """Some blocks return their tokens together with a size or a second branch."""
+    tensor: Tensor = output if isinstance(output, Tensor) else _first(output[0])
+    return tensor
+
+
+def _grid(tokens: int, shape: float) -> tuple[int, int]:
+    """The patch grid; the few tokens left over are the class and register tokens in front."""
+    grids = [(height, tokens // height) for height in range(1, tokens + 1)]
+    full = [grid for grid in grids if tokens - math.prod(grid) <= 9]
+    return min(full, key=lambda grid: abs(math.log(grid[0] / grid[1] / shape)))

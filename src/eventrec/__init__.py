@@ -1,0 +1,54 @@
+"""Recognise events in photos.
+
+The names below are imported on first use, so that `import eventrec` doesn't load torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from eventrec.errors import EventrecError, UsageError
+
+if TYPE_CHECKING:
+    from eventrec.features.cache import Cache as Cache
+    from eventrec.model.fit import fit as fit
+    from eventrec.model.model import Model as Model
+    from eventrec.model.model import Prediction as Prediction
+    from eventrec.model.model import load as load
+    from eventrec.model.recipe import Recipe as Recipe
+    from eventrec.model.resolve import make_recipe as make_recipe
+    from eventrec.photos.datasets import dataset as dataset
+    from eventrec.photos.decode import decode as decode
+    from eventrec.plugin.registry import registry as registry
+    from eventrec.results.jobs import Run as Run
+    from eventrec.results.jobs import evaluate as evaluate
+    from eventrec.results.jobs import run as run
+    from eventrec.results.metrics import Evaluation as Evaluation
+
+_HOMES = {
+    "Cache": "features.cache",
+    "Evaluation": "results.metrics",
+    "Model": "model.model",
+    "Prediction": "model.model",
+    "Recipe": "model.recipe",
+    "Run": "results.jobs",
+    "dataset": "photos.datasets",
+    "decode": "photos.decode",
+    "evaluate": "results.jobs",
+    "fit": "model.fit",
+    "load": "model.model",
+    "make_recipe": "model.resolve",
+    "registry": "plugin.registry",
+    "run": "results.jobs",
+}
+__all__ = ["EventrecError", "UsageError"]
+__all__ += list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'eventrec' has no attribute {name!r}")
+    return getattr(import_module(f"eventrec.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

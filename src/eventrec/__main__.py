@@ -1,0 +1,3 @@
+from eventrec.cli.app import main
+
+main()

@@ -1,0 +1,54 @@
+"""Result tables, on standard output, and the closing summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from eventrec.errors import EventrecError
+from eventrec.photos.find import LeftOut
+from eventrec.terminal import counted, log, printable
+
+if TYPE_CHECKING:
+    from eventrec.results.metrics import Evaluation
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], numbers: int = 0) -> None:
+    """The last `numbers` columns are aligned to the right."""
+    columns = [
+        Column(
+            heading, justify="right" if n >= len(headings) - numbers else "left", overflow="fold"
+        )
+        for n, heading in enumerate(headings)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    screen = Console()
+    if not screen.is_terminal:
+        screen.width = 1000  # a row stays on one line, for grep
+    screen.print(table)
+
+
+def show_evaluation(result: Evaluation) -> None:
+    ranked = sorted(result.per_class.items(), key=lambda item: -item[1])
+    rows = [(name, result.photos_per_class[name], f"{100 * ap:.1f}") for name, ap in ranked]
+    show_table(("Event", "Photos", "AP"), rows, numbers=2)
+    print(
+        f"\nmAP {100 * result.map:.1f}, accuracy {100 * result.accuracy:.1f} "
+        f"on {counted(result.photos, 'photo')} ({result.split})"
+    )
+    if seen := result.also_in_training:
+        log.warning("The model was fitted on %s of these, which inflates the score.", f"{seen:,}")
+
+
+def finish(left_out: LeftOut, strict: bool) -> None:
+    if summary := left_out.summary():
+        log.warning("Left out: %s.", summary)
+    if strict and left_out.skipped:
+        raise EventrecError("Some photos were skipped, which --strict makes a failure.")

@@ -1,0 +1,1 @@
+"""From photos to the maps of a network's layers."""

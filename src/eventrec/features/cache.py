@@ -1,0 +1,163 @@
+"""The disk cache: one SQLite file of layer maps, and an index from file to content."""
+
+import os
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from eventrec.errors import reason
+from eventrec.files import atomic, cache_folder, sha256
+from eventrec.terminal import log
+
+DEFAULT_LIMIT = 20 * 10**9
+
+# Blobs have their own table, so that marking an entry as used doesn't write it again.
+_SCHEMA = """
+PRAGMA auto_vacuum = FULL;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA foreign_keys = ON;
+CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest TEXT) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, key BLOB UNIQUE, used INTEGER);
+CREATE TABLE IF NOT EXISTS blobs (
+    id INTEGER PRIMARY KEY REFERENCES entries ON DELETE CASCADE, crc INTEGER, data BLOB
+);
+CREATE INDEX IF NOT EXISTS by_use ON entries (used);
+"""
+
+
+@dataclass(frozen=True)
+class CacheInfo:
+    folder: Path
+    entries: int
+    size: int
+    limit: int
+
+
+class Cache:
+    """One job's use of the cache. Threads may share it, and processes may share its folder.
+
+    A cache that can't be read or written only costs time: the job goes on without it.
+    """
+
+    def __init__(self, folder: Path | None = None, started: int | None = None):
+        self.folder = folder or cache_folder()
+        self.adding = True
+        self._file = self.folder / "maps.sqlite"
+        self._started = started or time.time_ns()
+        self._lock = threading.Lock()
+        self._limit = DEFAULT_LIMIT
+        self._db: sqlite3.Connection | None = None
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if (limit := self.folder / "limit").exists():
+                self._limit = int(limit.read_text())
+            self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
+            self._db.executescript(_SCHEMA)
+        except (OSError, ValueError, sqlite3.Error) as error:
+            self._give_up(error)
+
+    def close(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db, self.adding = None, False
+
+    def digest(self, path: Path) -> str:
+        """The file's SHA-256, without reading it again while it is unchanged."""
+        status, name = path.stat(), os.fsencode(path.absolute())
+        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+        with self._transaction() as db:
+            query = "SELECT digest FROM files WHERE path = ? AND stamp = ?"
+            if db and (row := db.execute(query, (name, stamp)).fetchone()):
+                return str(row[0])
+        digest = sha256(path)
+        with self._transaction() as db:
+            if db:
+                db.execute("REPLACE INTO files VALUES (?, ?, ?)", (name, stamp, digest))
+        return digest
+
+    def get(self, key: bytes) -> bytes | None:
+        with self._transaction() as db:
+            query = "SELECT crc, data FROM entries JOIN blobs USING (id) WHERE key = ?"
+            if db and (row := db.execute(query, (key,)).fetchone()):
+                if zlib.crc32(row[1]) == row[0]:
+                    db.execute("UPDATE entries SET used = ? WHERE key = ?", (time.time_ns(), key))
+                    return bytes(row[1])
+                db.execute("DELETE FROM entries WHERE key = ?", (key,))
+        return None
+
+    def put(self, key: bytes, data: bytes) -> None:
+        with self._transaction() as db:
+            if not (db and self.adding):
+                return
+            # Evicting this job's own entries would leave a rerun with no hits at all.
+            if len(data) > self._limit or not self._make_room(db, len(data), self._started):
+                self.adding = False
+                log.warning("The cache is full; `eventrec cache limit SIZE` gives it more room.")
+                return
+            added = db.execute(
+                "INSERT OR IGNORE INTO entries (key, used) VALUES (?, ?)", (key, time.time_ns())
+            )
+            if added.rowcount:
+                blob = (added.lastrowid, zlib.crc32(data), data)
+                db.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
+
+    def info(self) -> CacheInfo:
+        entries = size = 0
+        with self._transaction() as db:
+            if db:
+                entries, size = db.execute("SELECT count(*) FROM entries").fetchone()[0], _size(db)
+        return CacheInfo(self.folder, entries, size, self._limit)
+
+    def set_limit(self, limit: int) -> None:
+        """Keep this size cap for later jobs, and evict down to it now."""
+        with atomic(self.folder / "limit") as partial:
+            partial.write_text(str(limit))
+        self._limit = limit
+        with self._transaction() as db:
+            if db:
+                self._make_room(db, 0, time.time_ns())
+
+    def clear(self) -> None:
+        self.close()
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+
+    def _make_room(self, db: sqlite3.Connection, needed: int, used_before: int) -> bool:
+        oldest = "SELECT id FROM entries WHERE used < ? ORDER BY used LIMIT 1"
+        while _size(db) + needed > self._limit:
+            if not db.execute(
+                f"DELETE FROM entries WHERE id = ({oldest})", (used_before,)
+            ).rowcount:
+                return False
+        return True
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection | None]:
+        with self._lock:
+            try:
+                with self._db or nullcontext():
+                    yield self._db
+            except sqlite3.Error as error:
+                self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        log.warning(
+            "Going on without the cache in %s (%s); `eventrec cache clear` empties it.",
+            self.folder,
+            reason(error),
+        )
+        self.close()
+
+
+def _size(db: sqlite3.Connection) -> int:
+    pages, free, page_size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * page_size)

@@ -1,0 +1,73 @@
+"""Reading and writing files safely."""
+
+import errno
+import hashlib
+import os
+import secrets
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BufferedReader
+from pathlib import Path
+
+import platformdirs
+
+from eventrec.errors import EventrecError
+
+StrPath = str | os.PathLike[str]
+
+MAX_TEXT_BYTES = 500_000_000
+
+
+def cache_folder() -> Path:
+    """Where eventrec keeps what it can make or fetch again."""
+    chosen = os.environ.get("EVENTREC_CACHE_DIR")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("eventrec")
+
+
+def open_regular(path: Path) -> BufferedReader:
+    if not stat.S_ISREG(path.stat().st_mode):  # reading a pipe or a device might never end
+        raise OSError(errno.EINVAL, "not a regular file", str(path))
+    return path.open("rb")
+
+
+def sha256(path: Path) -> str:
+    with open_regular(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A file that a user typed or saved, with or without a byte-order mark."""
+    if path.stat().st_size > limit:
+        raise EventrecError(f"{path} is over the limit of {limit // 10**6} MB for such a file.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise EventrecError(
+            f"{path} is not UTF-8 text; save it as UTF-8 ('CSV UTF-8' in a spreadsheet)."
+        ) from None
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".eventrec-{secrets.token_hex(6)}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def check_writable(path: Path, force: bool) -> None:
+    """Refuse, before any long work, an output that exists or can't be made."""
+    if path.is_dir():
+        raise EventrecError(f"{path} is a folder; give the name of a file to write.")
+    if path.exists() and not force:
+        raise EventrecError(f"{path} already exists; write elsewhere or add --force to replace it.")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        raise EventrecError(f"Can't write {path}, because {folder} is not a writable folder.")

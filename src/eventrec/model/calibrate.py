@@ -1,0 +1,60 @@
+"""From raw scores to probabilities: a softmax, at a temperature fitted out of fold."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import torch
+from scipy.optimize import minimize_scalar
+from torch import Tensor
+
+from eventrec.model.rows import FileRows
+from eventrec.plugin import Classifier
+from eventrec.terminal import progress
+
+FOLDS = 5
+ENOUGH = 600  # held-out photos; one number needs no more, and each fold costs a fit
+
+
+def fit_classifier(
+    make: Callable[[], Classifier],
+    rows: FileRows,
+    labels: Tensor,
+    classes: Sequence[str],
+    seed: int,
+) -> tuple[Classifier, float]:
+    """The classifier fitted on all rows, and the temperature for its scores."""
+    folds = _folds(labels, seed)
+    scores = []
+    with progress("Fitting the classifier", len(folds) + 1) as advance:
+        for held in folds:
+            kept = sorted(set(range(len(rows))) - set(held))
+            trial = make().fit(rows.take(kept), labels[kept], classes, seed)
+            scores += [trial.scores(block) for block in rows.take(held).blocks()]
+            advance(1)
+        classifier = make().fit(rows, labels, classes, seed)
+    if not folds:  # one photo a class: nothing can be held out
+        return classifier, temperature(classifier.scores(rows.matrix()), labels)
+    return classifier, temperature(torch.cat(scores), labels[[n for held in folds for n in held]])
+
+
+def _folds(labels: Tensor, seed: int) -> list[list[int]]:
+    """Stratified folds. A class's only photo is in none, so every fit sees every class."""
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
+    order = order[labels[order].argsort(stable=True)]
+    order = order[labels.bincount()[labels[order]] > 1]
+    needed = math.ceil(FOLDS * ENOUGH / max(1, len(order)))
+    return [order[fold::FOLDS].tolist() for fold in range(min(FOLDS, needed, len(order)))]
+
+
+def temperature(scores: Tensor, labels: Tensor) -> float:
+    """The temperature of least cross-entropy."""
+    scores = scores.double()
+    spread = float(scores.std(1).mean()) or 1.0
+    # As in Platt's method, doubt keeps it above zero when every score is right.
+    doubt = 1 / (len(labels) + 2)
+
+    def loss(exponent: float) -> float:
+        logits = scores / (spread * math.exp(exponent))
+        return float(torch.nn.functional.cross_entropy(logits, labels, label_smoothing=doubt))
+
+    return spread * math.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)

@@ -1,0 +1,123 @@
+"""A recipe's streams, made ready to turn photos into fused vectors."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from eventrec.errors import UsageError, listed, unknown
+from eventrec.features.cache import Cache
+from eventrec.features.engine import Hardware
+from eventrec.features.extract import Extractor
+from eventrec.features.source import Source
+from eventrec.files import StrPath, sha256
+from eventrec.model.recipe import Choice, Recipe
+from eventrec.model.resolve import create
+from eventrec.model.streams import Chain
+from eventrec.photos.find import must_exist
+from eventrec.plugin.registry import registry
+from eventrec.terminal import counted, log, progress
+
+# A file for the only backbone, or files by backbone name.
+Weights = StrPath | Mapping[str, StrPath] | None
+
+
+@dataclass
+class Encoded:
+    """A photo's vector (D,), or else why it has none."""
+
+    index: int
+    digest: str
+    vector: Tensor | None
+    error: str | None
+
+
+class Pipeline:
+    def __init__(self, recipe: Recipe, hardware: Hardware, use_cache: bool):
+        self.recipe, self.hardware, self.use_cache = recipe, hardware, use_cache
+        self.widths: list[int] = []  # of each stream's vector, once a photo has been encoded
+        # Training and scoring are one job, so neither evicts the other's cache entries.
+        self._started = time.time_ns()
+        sources: dict[str, Source] = {}
+        self.chains = []
+        for stream in recipe.streams:
+            if (key := repr(stream.backbone)) not in sources:
+                sources[key] = self._source(stream.backbone)
+            chain = Chain(stream, sources[key])
+            chain.source.layers = list(dict.fromkeys(chain.source.layers + chain.layers))
+            self.chains.append(chain)
+        self.sources = list(sources.values())
+
+    def _source(self, choice: Choice) -> Source:
+        plugin = registry().find("backbone", choice.name)
+        identity = repr((choice.name, choice.options, plugin.package, plugin.version))
+        return Source(choice.name, create("backbone", choice), identity, self.hardware)
+
+    def users_weights(self, weights: Weights) -> dict[str, Path]:
+        """The user's files by backbone name, checked."""
+        names = list(dict.fromkeys(source.name for source in self.sources))
+        if weights is not None and not isinstance(weights, Mapping):
+            if len(names) > 1:
+                raise UsageError(
+                    f"Say which of {listed(names)} the weights are for: BACKBONE=PATH."
+                )
+            weights = {names[0]: weights}
+        for name, path in (weights or {}).items():
+            if name not in names:
+                raise unknown("backbone in this recipe", name, names)
+            must_exist(Path(path))
+        return {name: Path(path).absolute() for name, path in (weights or {}).items()}
+
+    def find_weights(self, supplied: Mapping[str, Path]) -> None:
+        """Give each source the user's file, or else the published one, and identify it."""
+        with self.cache() as cache:
+            for source in self.sources:
+                source.user_supplied = source.name in supplied
+                source.weights = supplied.get(source.name) or source.backbone.weights()
+                if source.weights:
+                    source.sha256 = (cache.digest if cache else sha256)(source.weights)
+                if source.user_supplied:
+                    log.info(
+                        "%s has user-supplied weights: %s (SHA-256 %.12s).",
+                        *(source.name, source.weights, source.sha256),
+                    )
+
+    @contextmanager
+    def cache(self) -> Iterator[Cache | None]:
+        if not self.use_cache:
+            yield None
+            return
+        with closing(Cache(started=self._started)) as cache:
+            yield cache
+
+    def extractor(self, cache: Cache | None) -> Extractor:
+        return Extractor(self.sources, self.recipe.views, cache)
+
+    def encode(self, extractor: Extractor, paths: Sequence[Path], title: str) -> Iterator[Encoded]:
+        """Each photo's fused vector (equations 2 to 5), on the CPU, in the order of `paths`."""
+        ready: dict[int, Encoded] = {}
+        done = 0
+        with progress(title, len(paths)) as advance:
+            for batch in extractor.batches(paths):
+                vectors: Sequence[Tensor | None] = [None]
+                if batch.maps:
+                    parts = [chain.encode(batch) for chain in self.chains]
+                    self.widths = [part.shape[1] for part in parts]
+                    vectors = torch.cat(parts, dim=1).cpu().unbind()
+                for photo, vector in zip(batch.photos, vectors, strict=True):
+                    ready[photo.index] = Encoded(photo.index, photo.digest, vector, photo.error)
+                advance(len(batch.photos))
+                while done in ready:
+                    yield ready.pop(done)
+                    done += 1
+        log.info(
+            "%s: %s in %.1f s; the network ran on %s.",
+            title,
+            counted(len(paths), "photo"),
+            time.monotonic() - extractor.started,
+            f"{extractor.network_runs:,}" if extractor.network_runs else "none",
+        )

@@ -1,0 +1,113 @@
+"""A recipe: weighted streams and a classifier, as a TOML file describes them."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, get_args
+
+import msgspec
+
+from eventrec.errors import UsageError, reason, unknown
+from eventrec.features.views import Views
+from eventrec.files import StrPath, read_text
+from eventrec.plugin import Positive
+from eventrec.plugin.hooks import Kind
+from eventrec.plugin.registry import registry
+
+STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
+MAX_RECIPE_BYTES = 10**6
+
+
+class Choice(msgspec.Struct):
+    """A component's name with its options. In TOML: "svm", or { name = "svm", C = 10 }."""
+
+    name: str
+    options: dict[str, Any] = {}
+
+
+class Stream(msgspec.Struct):
+    """What is left as None gets its usual value when the recipe is resolved."""
+
+    backbone: Choice
+    tap: Choice | None = None
+    normalizer: Choice | None = None
+    encoder: Choice | None = None
+    weight: Positive = 1.0
+
+    def choices(self) -> dict[Kind, Choice]:
+        return {kind: choice for kind in STREAM_KINDS if (choice := getattr(self, kind))}
+
+
+class Recipe(msgspec.Struct):
+    streams: list[Stream]
+    classifier: Choice = msgspec.field(default_factory=lambda: Choice("svm"))
+    views: Views = "single"
+
+    @classmethod
+    def load(cls, name: StrPath) -> Self:
+        """A TOML file, or an installed recipe by name."""
+        path = Path(name)
+        if path.suffix.lower() == ".toml" or path.is_file():
+            if not path.is_file():
+                raise UsageError(f"The recipe file {path} does not exist; check the path.")
+            text = read_text(path, MAX_RECIPE_BYTES)
+        else:
+            text = registry().find("recipe", str(name)).text()
+        try:
+            return cls.from_dict(tomllib.loads(text))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise UsageError(f"The recipe {name} is not valid TOML: {reason(error)}.") from None
+
+    @classmethod
+    def from_dict(cls, table: Mapping[str, Any]) -> Self:
+        """From what a recipe's TOML parses to."""
+        plain = _expand(table, Recipe, "recipe key")
+        if not isinstance(streams := plain.get("streams"), list) or not streams:
+            raise UsageError("The recipe has no streams; add a [[streams]] table with a backbone.")
+        plain["streams"] = [
+            _expand(stream, Stream, "stream key") if isinstance(stream, dict) else stream
+            for stream in streams
+        ]
+        if plain.get("views", "single") not in get_args(Views):
+            raise unknown("kind of views", str(plain["views"]), get_args(Views))
+        try:
+            return msgspec.convert(plain, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The recipe has a mistake: {reason(error)}.") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `from_dict` reads."""
+        streams = [
+            {kind: _table(choice) for kind, choice in stream.choices().items()}
+            | {"weight": stream.weight}
+            for stream in self.streams
+        ]
+        return {"views": self.views, "classifier": _table(self.classifier), "streams": streams}
+
+    def __str__(self) -> str:
+        streams = (
+            " > ".join(choice.name.removeprefix("layer:") for choice in stream.choices().values())
+            + ("" if stream.weight == 1 else f" x {stream.weight:g}")
+            for stream in self.streams
+        )
+        return f"{' + '.join(f'[{text}]' for text in streams)} > {self.classifier.name}"
+
+
+def _table(choice: Choice) -> dict[str, Any]:
+    return {"name": choice.name, **msgspec.to_builtins(choice.options)}
+
+
+def _expand(table: Mapping[str, Any], struct: type[msgspec.Struct], what: str) -> dict[str, Any]:
+    """Check a table's keys, and write each component in the long form of a Choice."""
+    plain = dict(table)
+    for key, value in table.items():
+        if key not in struct.__struct_fields__:
+            raise unknown(what, key, struct.__struct_fields__)
+        if key in (*STREAM_KINDS, "classifier"):
+            options = dict(value) if isinstance(value, dict) else {"name": value}
+            if not isinstance(name := options.pop("name", None), str):
+                raise UsageError(
+                    f'In the recipe, {key} must be "NAME" or {{ name = "NAME", ... }}.'
+                )
+            plain[key] = {"name": name, "options": options}
+    return plain

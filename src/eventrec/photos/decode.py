@@ -1,0 +1,108 @@
+"""The one decoder: any supported file -> upright 8-bit sRGB."""
+
+import io
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from eventrec.errors import EventrecError, reason
+from eventrec.files import open_regular
+
+MAX_PIXELS = 300_000_000
+# Named, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
+# Part of every cache key: raise it when a change here or in the views alters any pixel.
+VERSION = 1
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+# Pillow's own limit refuses the photos of 200-megapixel phones.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class BrokenPhoto(EventrecError):
+    """The file can't be decoded. The message is the cause, without the file's name."""
+
+
+def decode(path: Path, short_side: int | None = None) -> Image.Image:
+    """Read a photo. With `short_side`, a large one may come back reduced, but never below it."""
+    try:
+        with open_regular(path) as raw, Image.open(raw, formats=FORMATS) as file:
+            return _convert(file, short_side)
+    except UnidentifiedImageError:
+        raise BrokenPhoto("not a photo in a supported format") from None
+    except Exception as error:  # on damaged data, decoders raise errors of every type
+        raise BrokenPhoto(reason(error)) from error
+
+
+def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
+    if image.width * image.height > MAX_PIXELS:
+        raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
+    if short_side:
+        image.draft(None, (short_side, short_side))
+    image.load()
+    # After loading, since the TIFF and HEIF readers turn the photo and clear the tag themselves.
+    turn = _UPRIGHT.get(_orientation(image))
+    profile = image.info.get("icc_profile")
+
+    image = _eight_bit(image)
+    if short_side and (factor := min(image.size) // (2 * short_side)) > 1:
+        image = image.reduce(factor)
+    alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
+    if alpha:
+        image = image.convert(image.mode[:-1])
+    transform = _to_srgb(profile, image.mode) if isinstance(profile, bytes) else None
+    image = transform.apply(image) if transform else image.convert("RGB")
+    if alpha:
+        image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
+    return image if turn is None else image.transpose(turn)
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # damaged EXIF data is no reason to lose good pixels
+        return 1
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    """To L, LA, RGB, RGBA or CMYK."""
+    if image.mode.startswith(("I", "F")):  # Pillow's `convert` would clip these to white
+        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        whites = (1, 255, 65535) if image.mode == "F" else (65535,)
+        white = next((level for level in whites if values.max() < 2 * level), values.max())
+        grey = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+        if "transparency" in image.info:
+            grey.putalpha(Image.fromarray(values != image.info["transparency"]))
+        return grey
+    if image.mode == "CMYK":
+        return image
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode += "A" if image.has_transparency_data else ""
+    return image if image.mode == mode else image.convert(mode)
+
+
+@lru_cache(maxsize=16)
+def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
+    """None for a profile that is damaged or for other channels; viewers ignore those too."""
+    try:
+        # Without lcms's one-pixel cache, threads can share the transform.
+        flags = ImageCms.Flags.NOCACHE
+        srgb = ImageCms.createProfile("sRGB")
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=flags)
+    except (OSError, ImageCms.PyCMSError):
+        return None

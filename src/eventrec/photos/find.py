@@ -1,0 +1,103 @@
+"""Finding the photos in files and folders."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from eventrec.errors import EventrecError, listed, reason
+from eventrec.files import StrPath
+from eventrec.terminal import counted, log
+
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
+    *(".heic", ".heif", ".hif", ".avif"),
+)
+_SYSTEM_NAMES = {"@eadir", "__macosx", "$recycle.bin", "#recycle", "thumbs.db", "desktop.ini"}
+
+
+@dataclass
+class LeftOut:
+    """What a job didn't use, for its summary."""
+
+    skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
+    unsupported: Counter[str] = field(default_factory=Counter)  # files of each suffix
+    unlabelled: int = 0
+
+    def skip(self, path: Path, why: str) -> None:
+        if path not in self.skipped:
+            log.warning("Skipped %s: %s.", path, why)
+            self.skipped[path] = why
+
+    def summary(self) -> str:
+        kinds = listed(f"{count:,} {suffix}" for suffix, count in self.unsupported.most_common())
+        parts = (
+            (len(self.skipped), "unreadable file", ""),
+            (self.unsupported.total(), "file", f" of unsupported kinds ({kinds})"),
+            (self.unlabelled, "photo", " with no label"),
+        )
+        return ", ".join(counted(count, noun) + rest for count, noun, rest in parts if count)
+
+
+def is_photo(name: str) -> bool:
+    return name.lower().endswith(SUFFIXES)
+
+
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    """What a person would see in the folder, by name."""
+    with os.scandir(folder) as scan:
+        shown = [e for e in scan if e.name[0] != "." and e.name.lower() not in _SYSTEM_NAMES]
+    return sorted(shown, key=lambda entry: entry.name)
+
+
+def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
+    """The photos at any depth, in a fixed order. Links are followed, to each folder once."""
+    # A link back to a folder above would bring in photos from outside this one.
+    seen = set(folder.resolve().parents)
+
+    def visit(current: Path) -> Iterator[Path]:
+        if (real := current.resolve()) in seen:
+            return
+        seen.add(real)
+        try:
+            found = entries(current)
+        except OSError as error:
+            left_out.skip(current, reason(error))
+            return
+        for entry in found:
+            path = current / entry.name
+            if path.is_dir() if entry.is_symlink() else entry.is_dir():
+                yield from visit(path)
+            elif is_photo(entry.name):
+                yield path
+            else:
+                left_out.unsupported[path.suffix.lower() or "without a suffix"] += 1
+
+    return visit(folder)
+
+
+def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> list[Path]:
+    """The photos in folders, and the named files whatever their suffix, in the given order."""
+    paths = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
+    for path in paths:
+        must_exist(path)
+    photos = [
+        photo for path in paths for photo in (walk(path, left_out) if path.is_dir() else [path])
+    ]
+    if not photos:
+        raise no_photos(listed(map(str, paths)), left_out)
+    return photos
+
+
+def must_exist(path: Path) -> None:
+    if not path.exists():
+        raise EventrecError(f"{path} does not exist; check the path.")
+
+
+def no_photos(where: object, left_out: LeftOut) -> EventrecError:
+    only = f", only {summary}" if (summary := left_out.summary()) else ""
+    return EventrecError(
+        f"There are no photos in {where}{only}; "
+        "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC and AVIF."
+    )

@@ -1,0 +1,157 @@
+"""Reading labels from a CSV file or a list of `path label` lines."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from eventrec.errors import EventrecError, listed, reason
+from eventrec.files import read_text
+from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
+
+FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
+SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
+_ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
+# A photo's suffix ends the path, so both the path and the label may hold spaces.
+_LIST_LINE = re.compile(rf"(.+?(?:{_ENDING})\"?)(?:\s+(.*))?", re.IGNORECASE)
+_DELIMITER = re.compile(
+    rf"(?:{_ENDING})\"? *([,;\t|])|([,;\t|])[^,;\t|]*(?:{_ENDING})\"?\s*$", re.I
+)
+_HAS_SUFFIX = re.compile(r"\S\.([A-Za-z][A-Za-z0-9]{1,3})$")
+_PHOTO = re.compile(_ENDING, re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    label: str | None
+    split: str | None = None
+
+
+def class_name(text: str) -> str:
+    """One spelling for a name, whichever system or program wrote it."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def read_labels(file: Path, left_out: LeftOut) -> list[Entry]:
+    """The file's photos, each once. Relative paths start from the file's folder."""
+    entries: dict[Path, tuple[int, Entry]] = {}
+    for line, name, label, split in _records(file, left_out):
+        if split and split.lower() not in SPLITS:
+            raise EventrecError(
+                f"{file}, line {line}: the split '{split}' isn't train, val or test."
+            )
+        entry = Entry(
+            _locate(file.parent, name), class_name(label) or None, SPLITS.get(split.lower())
+        )
+        first_line, first = entries.setdefault(entry.path, (line, entry))
+        if first != entry:
+            raise EventrecError(
+                f"{file} lists {name} on lines {first_line} and {line} with different "
+                "labels or splits; keep one of them."
+            )
+    if entries and not any(map(os.path.exists, entries)):
+        raise EventrecError(
+            f"None of the photos in {file} exists (the first is {next(iter(entries))}); "
+            "paths must be absolute or start from that file's folder."
+        )
+    return [entry for _, entry in entries.values()]
+
+
+def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str]]:
+    """Line number, path, label and split."""
+    rows = [(line, [_text(cell) for cell in cells]) for line, cells in _rows(file)]
+    start = next((n for n, (_, cells) in enumerate(rows) if any(map(is_photo, cells))), None)
+    if start is None:
+        return
+    above, rows = [cells for _, cells in rows[:start]], rows[start:]
+    path, label, split = _columns(file, above, [cells for _, cells in rows])
+    for line, cells in rows:
+        name, *rest = (
+            cells[n] if n is not None and n < len(cells) else "" for n in (path, label, split)
+        )
+        if is_photo(name):
+            yield line, name, rest[0], rest[1]
+        elif suffix := _HAS_SUFFIX.search(name):
+            left_out.unsupported[f".{suffix[1].lower()}"] += 1
+        elif any(cells) and cells not in above and not cells[0].startswith("#"):
+            left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
+
+
+def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
+    text = read_text(file)
+    lines = text.split("\n")
+    sample = next((line for line in lines if _PHOTO.search(line) and line.lstrip()[0] != "#"), "")
+    found = _DELIMITER.search(sample)
+    if not found or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if not line.startswith("#"):
+                match = _LIST_LINE.fullmatch(line)
+                cells = list(match.groups("")) if match else line.split(maxsplit=1)
+                yield number, [cell.strip('"') for cell in cells]
+        return
+    delimiter = found[1] or found[2]
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any("\n" in cell and _PHOTO.search(cell) for cell in cells):
+                raise csv.Error("a quotation mark above is never closed")
+            if not (cells and cells[0].startswith("# ")):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise EventrecError(f"{file}, line {reader.line_num}: {reason(error)}.") from None
+
+
+def _is_list_line(line: str) -> bool:
+    """Whether only white space follows the path, as in "a, b.jpg Parade" but not "a.jpg,Parade"."""
+    match = _LIST_LINE.fullmatch(line.strip())
+    return bool(match and match[2] and "\t" not in match[2] and match[2][0] not in ",;|")
+
+
+def _text(cell: str) -> str:
+    """Without padding, or the apostrophe that keeps a spreadsheet from running a cell."""
+    return re.sub(r"^'(?=[=+\-@])", "", cell.strip())
+
+
+def _columns(
+    file: Path, above: list[list[str]], rows: list[list[str]]
+) -> tuple[int, int | None, int | None]:
+    """The columns of the path, label and split, by heading or because there is no other."""
+    photos = [number for number, cell in enumerate(rows[0]) if is_photo(cell)]
+    headers = [[cell.casefold() for cell in cells] for cells in reversed(above) if any(cells)]
+    header = next((cells for cells in headers if set(cells) & set(_LABEL_HEADINGS)), [])
+    label = next((header.index(name) for name in _LABEL_HEADINGS if name in header), None)
+    if label is not None and header.count(header[label]) > 1:
+        raise EventrecError(f"{file} has two columns headed '{header[label]}'; rename one.")
+    header = header or (headers[0] if headers else [])
+    split = header.index("split") if "split" in header else None
+    path = next((number for number in photos if "path" in "".join(header[number:][:1])), photos[0])
+    if label is None:
+        named = [cells for cells in rows if any(map(is_photo, cells))]
+        filled = {number for cells in named for number, cell in enumerate(cells) if cell}
+        others = sorted(filled - {*photos, split})
+        if len(others) > 1:
+            raise EventrecError(
+                f"In {file} the label could be column {listed(str(n + 1) for n in others)}; "
+                "add a first row that heads one of them 'label'."
+            )
+        label = others[0] if others else None
+    return path, label, split
+
+
+def _locate(folder: Path, name: str) -> Path:
+    """The file that a name means, also when another system wrote the list."""
+    name = name.replace("\\", "/") if not os.path.exists(folder / name) else name
+    spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+    return next(
+        (path for text in spellings if os.path.exists(path := folder / text)), folder / name
+    )

@@ -1,0 +1,145 @@
+"""Labelled sets: class folders or label files, with or without train, val and test."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from eventrec.errors import EventrecError, closest, listed
+from eventrec.photos.decode import BrokenPhoto, decode
+from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
+from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, class_name, read_labels
+from eventrec.terminal import log
+
+
+@dataclass
+class LabelledSet:
+    """`train` holds everything when there are no splits. Only `test` may lack labels."""
+
+    train: list[Entry]
+    val: list[Entry]
+    test: list[Entry]
+
+    def held_out(self) -> tuple[str, list[Entry]] | None:
+        """The split to score on, by name."""
+        splits = (("test", [entry for entry in self.test if entry.label]), ("val", self.val))
+        return next(((name, photos) for name, photos in splits if photos), None)
+
+
+def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
+    found = read_entries(data, left_out)
+    test = [entry for entry in found if entry.split == "test"]
+    labelled = [entry for entry in found if entry.split != "test" and entry.label]
+    left_out.unlabelled += len(found) - len(test) - len(labelled)
+    if not labelled and not test:
+        raise EventrecError(
+            f"No photo in {data} has a label; put each event's photos in a folder of its name, "
+            "or give a CSV file with the columns path and label."
+        )
+    train = [entry for entry in labelled if entry.split != "val"]
+    return LabelledSet(train, [entry for entry in labelled if entry.split == "val"], test)
+
+
+def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
+    """Every photo of a folder or label file, with its label and split where it has them."""
+    must_exist(data)
+    if data.is_dir():
+        found = _read_folder(data, left_out)
+    elif data.suffix.lower() in FILE_SUFFIXES:
+        found = read_labels(data, left_out)
+    else:
+        raise EventrecError(
+            f"{data} is not a labelled set; give a folder of class folders, or a label file "
+            f"({listed(FILE_SUFFIXES)})."
+        )
+    if not found:
+        raise no_photos(data, left_out)
+    return found
+
+
+def _read_folder(data: Path, left_out: LeftOut) -> list[Entry]:
+    photos = [(path, path.relative_to(data).parts) for path in walk(data, left_out)]
+    tops = {parts[0] for _, parts in photos if len(parts) > 1}
+    nested = {parts[0] for _, parts in photos if len(parts) > 2}
+    splits = {top: SPLITS[top.lower()] for top in tops if top.lower() in SPLITS}
+    others = tops - set(splits)
+
+    # train.csv and its like say more than folders do, unless train/ has class folders.
+    files = {
+        path: SPLITS[path.stem.lower()]
+        for path in (data / entry.name for entry in entries(data))
+        if path.suffix.lower() in FILE_SUFFIXES and path.stem.lower() in SPLITS
+    }
+    train_folder = next((top for top in splits if splits[top] == "train"), None)
+    if "train" in files.values() and train_folder not in nested:
+        return _read_split_files(files, left_out) + [
+            Entry(path, None, "test")
+            for path, parts in photos
+            if splits.get(parts[0]) == "test" and "test" not in files.values()
+        ]
+
+    # Beside other folders, a lone "train" or "test" can be a class like them.
+    if others and train_folder in nested and len(splits) == 1:
+        raise EventrecError(
+            f"In {data}, '{train_folder}' could be a class or the training split, beside "
+            f"{listed(sorted(others))}; pass {data / str(train_folder)} itself, or rename it."
+        )
+    if others and not (train_folder in nested and len(splits) > 1):
+        splits = {}
+    elif others:
+        log.warning("Leaving out %s in %s: not train, val or test.", listed(sorted(others)), data)
+    found = []
+    for path, parts in photos:
+        split = splits.get(parts[0])
+        folders = parts[1:-1] if split else () if splits else parts[:-1]
+        found.append(Entry(path, class_name(folders[0]) if folders else None, split))
+    return found
+
+
+def _read_split_files(files: dict[Path, str], left_out: LeftOut) -> list[Entry]:
+    if len(set(files.values())) < len(files):
+        raise EventrecError(f"Two of {listed(map(str, files))} list the same split; remove one.")
+    for file in files:
+        left_out.unsupported -= Counter([file.suffix.lower()])
+    return [
+        Entry(entry.path, entry.label, split)
+        for file, split in files.items()
+        for entry in read_labels(file, left_out)
+    ]
+
+
+def training_classes(train: Sequence[Entry], left_out: LeftOut) -> list[str]:
+    """The classes that have a readable photo; at least two."""
+    by_class = defaultdict(list)
+    for entry in train:
+        by_class[str(entry.label)].append(entry.path)
+    spellings: dict[str, str] = {}
+    for name in sorted(by_class):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise EventrecError(
+                f"The classes '{other}' and '{name}' differ only in case; spell them alike, "
+                "or rename one."
+            )
+    classes = [c for c in sorted(by_class) if any(_readable(p, left_out) for p in by_class[c])]
+    if len(classes) < 2:
+        have = f"only the class '{classes[0]}'" if classes else "no class with a readable photo"
+        raise EventrecError(f"The training photos have {have}; give photos of at least two events.")
+    return classes
+
+
+def _readable(path: Path, left_out: LeftOut) -> bool:
+    try:
+        decode(path, 64)
+    except BrokenPhoto as error:
+        left_out.skip(path, str(error))
+        return False
+    return True
+
+
+def check_known(photos: Sequence[Entry], classes: Sequence[str], split: str) -> None:
+    """Refuse to score photos of a class that wasn't trained."""
+    if absent := sorted({entry.label for entry in photos if entry.label} - set(classes)):
+        match = closest(absent[0], classes)
+        remedy = f"did you mean '{match}'?" if match else "add training photos or leave them out."
+        names = listed(f"'{name}'" for name in absent)
+        raise EventrecError(f"The {split} photos of {names} have no class in training; {remedy}")

@@ -1,0 +1,41 @@
+"""All that a plugin imports. Importing it loads neither torch nor NumPy."""
+
+from eventrec.errors import EventrecError, UsageError, reason, unknown
+from eventrec.plugin.hooks import Component, hookimpl
+from eventrec.plugin.hub import hub_file
+from eventrec.plugin.interfaces import (
+    Backbone,
+    Classifier,
+    Encoder,
+    Layers,
+    LayerTap,
+    LocalNormalizer,
+    Preprocessing,
+    Rows,
+    State,
+)
+from eventrec.plugin.options import Count, Positive
+from eventrec.plugin.weights import load_weights, read_weights
+
+__all__ = [
+    "Backbone",
+    "Classifier",
+    "Component",
+    "Count",
+    "Encoder",
+    "EventrecError",
+    "LayerTap",
+    "Layers",
+    "LocalNormalizer",
+    "Positive",
+    "Preprocessing",
+    "Rows",
+    "State",
+    "UsageError",
+    "hookimpl",
+    "hub_file",
+    "load_weights",
+    "read_weights",
+    "reason",
+    "unknown",
+]

@@ -1,0 +1,33 @@
+"""The one hook through which packages offer their components."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import pluggy
+
+Kind = Literal["backbone", "tap", "normalizer", "encoder", "classifier", "recipe"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+
+hookspec = pluggy.HookspecMarker("eventrec")
+hookimpl = pluggy.HookimplMarker("eventrec")
+
+
+@dataclass(frozen=True)
+class Component:
+    """A light record of something that a package offers.
+
+    `target` is "module:Class", imported on first use; for a recipe it is "package:file.toml".
+    A name such as "timm:NAME" declares a family: what the user types after the colon
+    is the constructor's first argument.
+    """
+
+    kind: Kind
+    name: str
+    summary: str
+    target: str
+
+
+@hookspec
+def eventrec_components() -> Iterable[Component]:  # type: ignore[empty-body]
+    """List this package's components, without importing their modules."""

@@ -1,0 +1,25 @@
+"""Weights from the Hugging Face hub."""
+
+from pathlib import Path
+
+from eventrec.errors import EventrecError, reason
+from eventrec.terminal import log
+
+
+def hub_file(repository: str, name: str = "model.safetensors") -> Path:
+    """A file from the hub. Once it is on disk the network isn't used, and no telemetry is sent."""
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, name), str):
+        return Path(cached)
+    log.info("Downloading %s from huggingface.co/%s.", name, repository)
+    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        return Path(hf_hub_download(repository, name))
+    except Exception as error:  # the client lets its HTTP library's own errors through
+        raise EventrecError(
+            f"The weights of {repository} can't be downloaded ({reason(error)}); fetch "
+            f"https://huggingface.co/{repository}/resolve/main/{name} and pass it with --weights."
+        ) from error
+    finally:
+        constants.HF_HUB_DISABLE_TELEMETRY = users_choice

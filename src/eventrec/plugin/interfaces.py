@@ -1,0 +1,131 @@
+"""The five interfaces.
+
+    photo -> views -> Backbone -> LayerTap -> LocalNormalizer -> Encoder -> Classifier
+
+In shapes, B is the batch, C channels, H x W a map's grid, N descriptors or photos, D a vector's
+length and K classes. Apart from inside a network, tensors are float32. No method may change
+its arguments, and no item's result may depend on the rest of its batch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol, Self
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+# What `fit` learned. The core saves it, and assigns it to a new instance when it loads a model.
+State = dict[str, "Tensor"]
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """How a network wants its input: RGB in 0 to 1, less `mean`, divided by `std`."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    size: int = 224  # side of the square that it was trained on
+    interpolation: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "bilinear"
+    # A network that takes only that square sees the middle `crop` of the photo: of its
+    # short side, or of both sides if `squash`. Any other network sees the whole photo.
+    fixed: bool = False
+    crop: float = 1.0
+    squash: bool = False
+
+
+@dataclass(frozen=True)
+class Layers:
+    """A network's layer names, each group from shallow to deep."""
+
+    local: tuple[str, ...]  # maps with a grid
+    pooled: tuple[str, ...]  # 1 x 1 maps: the paper's global representations
+    usual_local: str
+    usual_global: str
+    stages: tuple[str, ...] = ()  # the last local layer at each resolution
+
+
+class Backbone(Protocol):
+    """A pretrained network. Making one must not read or download weights."""
+
+    @property
+    def layers(self) -> Layers: ...
+
+    @property
+    def preprocessing(self) -> Preprocessing: ...
+
+    def weights(self) -> Path | None:
+        """The published weights file, downloaded if need be; None if nothing was learned."""
+
+    def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
+        """A module from pixels (B, 3, H, W) to one map (B, C, H', W') for each of `layers`."""
+
+
+class LayerTap(Protocol):
+    """Chooses layers and turns them into one map of descriptors."""
+
+    def select(self, layers: Layers) -> Sequence[str]:
+        """The layers to run the network for."""
+
+    def __call__(self, maps: Sequence[Tensor]) -> Tensor:
+        """Those layers' maps, in that order -> (B, C, H, W)."""
+
+
+class LocalNormalizer(Protocol):
+    """Normalises the map of each view on its own."""
+
+    def __call__(self, maps: Tensor) -> Sequence[Tensor]:
+        """(B, C, H, W) -> one or more such maps. Each gets its own encoder."""
+
+
+class Encoder(Protocol):
+    """Turns all of a photo's descriptors into one vector."""
+
+    state: State
+    sample_size: int  # descriptors that `fit` wants; with 0, `fit` is never called
+    normalizer: str  # the normalizer to use when a recipe names none
+
+    def fit(self, descriptors: Tensor, seed: int) -> Self:
+        """Learn `state` from (N, C). N may be smaller than `sample_size`."""
+
+    def accumulate(self, descriptors: Tensor) -> Tensor:
+        """(B, N, C) -> (B, ...) statistics, which the core adds up over a photo's views."""
+
+    def finish(self, sums: Tensor, count: int) -> Tensor:
+        """The sums over `count` descriptors a photo -> (B, D)."""
+
+
+class Rows(Protocol):
+    """The training photos' vectors (N, D), which may live on disk."""
+
+    @property
+    def widths(self) -> Sequence[int]:
+        """The columns of each stream, in order. They add up to D."""
+
+    def __len__(self) -> int: ...
+
+    def blocks(self) -> Iterator[Tensor]:
+        """All rows in order, a bounded number at a time."""
+
+    def matrix(self) -> Tensor:
+        """All rows in memory: (N, D)."""
+
+    def gram(self) -> Tensor:
+        """The rows' inner products (N, N) in float64, computed once for all fits on them."""
+
+    def combine(self, coefficients: Tensor) -> Tensor:
+        """(K, N) -> (K, D): the product with the rows."""
+
+
+class Classifier(Protocol):
+    """Scores vectors for each class. It works on the CPU."""
+
+    state: State
+
+    def fit(self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int) -> Self:
+        """Learn `state`. `labels` (N,) index `classes`, and every class has a row."""
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        """(B, D) -> (B, K) raw scores, which the core turns into probabilities."""

@@ -1,0 +1,112 @@
+"""Finds the installed plugins, and imports a component when it is first used."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from importlib.resources import files
+from pkgutil import resolve_name
+from typing import Any
+
+import pluggy
+
+from eventrec.errors import EventrecError, UsageError, reason, unknown
+from eventrec.plugin import hooks, options
+from eventrec.plugin.hooks import KINDS, Component, Kind
+
+
+@dataclass(frozen=True)
+class Installed:
+    component: Component
+    package: str
+    version: str
+
+    def load(self) -> type:
+        try:
+            cls: type = resolve_name(self.component.target)
+        except Exception as error:
+            raise EventrecError(
+                f"The {self.component.kind} '{self.component.name}' can't be imported "
+                f"({reason(error)}); reinstall {self.package}."
+            ) from error
+        return cls
+
+    def text(self) -> str:
+        """A recipe's TOML."""
+        package, _, file = self.component.target.partition(":")
+        return files(package).joinpath(file).read_text(encoding="utf-8")
+
+
+@dataclass(frozen=True)
+class Broken:
+    entry_point: str
+    package: str
+    error: str
+
+
+@dataclass
+class Registry:
+    installed: list[Installed] = field(default_factory=list)
+    broken: list[Broken] = field(default_factory=list)
+
+    def add(self, entry_point: EntryPoint) -> None:
+        """Load one plugin on its own, because pluggy's loader stops at the first broken one."""
+        dist = entry_point.dist
+        package, version = (dist.name, dist.version) if dist else (entry_point.module, "")
+        try:
+            manager = pluggy.PluginManager("eventrec")
+            manager.add_hookspecs(hooks)
+            manager.register(entry_point.load())
+            manager.check_pending()
+            found = [item for items in manager.hook.eventrec_components() for item in items]
+            for item in found:
+                if not isinstance(item, Component) or item.kind not in KINDS:
+                    raise TypeError(f"{item!r} is not a Component of a known kind")
+        except (Exception, SystemExit) as error:
+            message = f"{type(error).__name__}: {reason(error)}"
+            self.broken.append(Broken(entry_point.name, package, message))
+        else:
+            self.installed += [Installed(item, package, version) for item in found]
+
+    def names(self, kind: Kind) -> list[str]:
+        return [item.component.name for item in self.installed if item.component.kind == kind]
+
+    def offers(self, kind: Kind, name: str) -> list[Installed]:
+        return [
+            item
+            for item in self.installed
+            if item.component.kind == kind and _family(item.component.name) == _family(name)
+        ]
+
+    def find(self, kind: Kind, name: str) -> Installed:
+        matches = self.offers(kind, name)
+        if not matches:
+            raise unknown(kind, name, self.names(kind))
+        if len(matches) > 1:
+            packages = " and ".join(item.package for item in matches)
+            raise EventrecError(f"{packages} both offer the {kind} '{name}'; uninstall one.")
+        return matches[0]
+
+    def options(self, kind: Kind, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The given options, checked, with the defaults of the rest."""
+        return options.checked(self.find(kind, name).load(), name.partition(":")[0], given)
+
+    def create(self, kind: Kind, name: str, given: Mapping[str, Any] | None = None) -> Any:
+        member = name.split(":", 1)[1:]
+        settings = self.options(kind, name, given or {})
+        try:
+            return self.find(kind, name).load()(*member, **settings)
+        except ValueError as error:
+            raise UsageError(f"The {kind} '{name}' refuses its options: {reason(error)}.") from None
+
+
+def _family(name: str) -> tuple[str, str]:
+    return name.partition(":")[:2]
+
+
+@cache
+def registry() -> Registry:
+    found = Registry()
+    for entry_point in sorted(entry_points(group="eventrec"), key=lambda item: item.name):
+        found.add(entry_point)
+    return found

@@ -1,0 +1,1 @@
+"""Whole jobs, their metrics and the files that they write."""
