@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 FEATURES, POOLED, LOGITS = "features", "pooled", "logits"
@@ -45,7 +46,7 @@ class Tapped(nn.Module):
             )
             return output.permute(0, 3, 1, 2) if channels_last else output
         height, width = _grid(output.shape[1], shape)
-        return output[:, -height * width :].mT.unflatten(2, (height, width))
+        return torch.unflatten(output[:, -height * width :].mT, 2, (height, width))
 
 
 def _first(output: Any) -> Tensor:

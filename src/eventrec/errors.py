@@ -24,6 +24,7 @@ def closest(name: str, known: Iterable[str]) -> str | None:
     """The known name that `name` is most likely a slip for."""
     by_folded = {item.casefold(): item for item in known}
     matches = get_close_matches(name.casefold(), by_folded, n=1)
+    matches = matches or [item for item in by_folded if name and item.startswith(name.casefold())]
     return by_folded[matches[0]] if matches else None
 
 

@@ -2,8 +2,10 @@
 
 import logging
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import (
@@ -34,8 +36,18 @@ def counted(number: int, noun: str) -> str:
 @contextmanager
 def progress(
     title: str, total: int | None, *, in_bytes: bool = False
-) -> Iterator[Callable[[int], None]]:
-    """Show a bar with the time left, on a terminal only. Yields the function that advances it."""
+) -> Iterator[Callable[..., None]]:
+    """Show a bar with the time left, or in a log a line a minute. Yields what advances it."""
+    logged = time.monotonic()
+
+    def advance(steps: int, note: str = "") -> None:
+        nonlocal logged
+        bar.update(task, advance=steps, description=printable(title + note))
+        if bar.disable and total and time.monotonic() - logged > 60:
+            logged, now = time.monotonic(), bar.tasks[0]
+            left = timedelta(seconds=now.time_remaining or 0)
+            log.info("%s%s: %d%%, about %s left.", title, note, now.percentage, left)
+
     with Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -50,4 +62,4 @@ def progress(
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(printable(title), total=total)
-        yield lambda steps: bar.advance(task, steps)
+        yield advance

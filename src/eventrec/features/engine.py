@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, get_args
+from typing import Literal, Self, cast, get_args
 
 import torch
 from torch import Tensor, nn
@@ -25,9 +25,9 @@ class Hardware:
         if precision == "auto":
             fast = fitted != "float32" and _has_bfloat16(chosen)
             return cls(chosen, "bfloat16" if fast else "float32")
-        if precision == "float32" or precision == "bfloat16":
-            return cls(chosen, precision)
-        raise unknown("precision", precision, ["auto", *get_args(Precision)])
+        if precision not in get_args(Precision):
+            raise unknown("precision", precision, ["auto", *get_args(Precision)])
+        return cls(chosen, cast(Precision, precision))
 
     @property
     def batch_values(self) -> int:
@@ -64,7 +64,7 @@ class Engine:
             if isinstance(module, nn.Conv2d | nn.Linear) and hardware.precision == "bfloat16":
                 module.bfloat16()  # once, where autocast would do it for every batch
             if isinstance(module, nn.Conv2d):
-                module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                module.to(memory_format=torch.channels_last)
         self.mean, self.std = (
             255 * torch.tensor(values, device=hardware.device).view(3, 1, 1)
             for values in (preprocessing.mean, preprocessing.std)

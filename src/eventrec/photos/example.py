@@ -81,7 +81,7 @@ class Picture:
             for x in range(round(self.between(10, 40)), WIDTH, 42):
                 self.person(x, feet, 62, uniform)
         for _ in range(14):
-            x, y = self.between(0, WIDTH), self.between(10, 110)
+            x, y = self.random.randrange(WIDTH), self.between(10, 110)
             self.draw.line((x, y, x + 3, y + 45), "white")
             self.disc(x, y, 10, self.colour())
 

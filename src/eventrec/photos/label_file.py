@@ -75,7 +75,13 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
         return
     above, rows = [cells for _, cells in rows[:start]], rows[start:]
     path, label, split = _columns(file, above, [cells for _, cells in rows])
+    headed = max(map(len, above), default=0)
     for line, cells in rows:
+        if label == headed - 1 and any(cells[headed:]):
+            raise EventrecError(
+                f"{file}, line {line} has more cells than the headings; "
+                "if its label holds the separator, put it in quotation marks."
+            )
         name, *rest = (
             cells[n] if n is not None and n < len(cells) else "" for n in (path, label, split)
         )

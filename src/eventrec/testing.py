@@ -1,0 +1,184 @@
+"""Conformance checks for plugin authors. Each raises an AssertionError that names the fault.
+
+    def test_conformance():
+        eventrec.testing.check("encoder", "my-encoder")
+
+`check` takes an installed component by name. The others take a function that makes one,
+such as its class.
+"""
+
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from eventrec.model.rows import FileRows
+from eventrec.plugin import (
+    Backbone,
+    Classifier,
+    Encoder,
+    Layers,
+    LayerTap,
+    LocalNormalizer,
+    State,
+)
+from eventrec.plugin.hooks import Kind
+from eventrec.plugin.registry import registry
+
+_GRIDS = {"conv1": (16, 12), "conv2": (8, 6), "conv3": (4, 3), "fc": (1, 1)}
+LAYERS = Layers(("conv1", "conv2", "conv3"), ("fc",), "conv3", "fc", ("conv1", "conv2", "conv3"))
+
+
+def check(kind: Kind, name: str, **options: Any) -> None:
+    """Run the checks for an installed component, made with these options."""
+    checks: dict[str, Callable[[Any], None]] = {
+        "backbone": check_backbone,
+        "tap": check_tap,
+        "normalizer": check_normalizer,
+        "encoder": check_encoder,
+        "classifier": check_classifier,
+    }
+    checks[kind](partial(registry().create, kind, name, options))
+
+
+def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) -> None:
+    """Uses the published weights unless given a file."""
+    backbone = make()
+    layers, size = backbone.layers, backbone.preprocessing.size
+    names = [*layers.local, *layers.pooled]
+    _require(len(set(names)) == len(names), "two layers have the same name")
+    _require(layers.usual_local in layers.local, "usual_local is not a local layer")
+    _require(layers.usual_global in layers.pooled, "usual_global is not a pooled layer")
+    _require(set(layers.stages) <= set(layers.local), "a stage is not a local layer")
+    weights = weights or backbone.weights()
+    pixels = _random(2, 3, size, size if backbone.preprocessing.fixed else size * 3 // 2)
+    with torch.no_grad():
+        maps = _checked("the network", backbone.network(names, weights).eval(), pixels)
+        _require(len(maps) == len(names), "the network must give one map for each layer")
+        for name, layer in zip(names, maps, strict=True):
+            _require(layer.ndim == 4, f"{name} must have the shape (B, C, H, W)")
+            _require(name in layers.local or layer.shape[2:] == (1, 1), f"{name} must be 1 x 1")
+        some = [layers.usual_global, layers.usual_local]
+        _same(
+            make().network(some, weights).eval()(pixels),
+            [maps[names.index(name)] for name in some],
+            "a second network, asked for other layers in another order, gives other maps",
+        )
+
+
+def check_tap(make: Callable[[], LayerTap]) -> None:
+    """Against a network with the layers conv1, conv2, conv3 and fc."""
+    tap = make()
+    names = tap.select(LAYERS)
+    _require(bool(names) and set(names) <= set(_GRIDS), "select must name the backbone's layers")
+    for maps in _inputs([(3, 8, *_GRIDS[name]) for name in names]):
+        (result,) = _checked("the tap", lambda *layers: [tap(layers)], *maps)
+        _require(result.ndim == 4, "the tap must give the shape (B, C, H, W)")
+
+
+def check_normalizer(make: Callable[[], LocalNormalizer]) -> None:
+    for shape in ((3, 8, 5, 4), (3, 8, 1, 1)):
+        for (maps,) in _inputs([shape]):
+            results = _checked("the normalizer", make(), maps)
+            _require(all(r.ndim == 4 for r in results), "each map must have the shape (B, C, H, W)")
+
+
+def check_encoder(make: Callable[[], Encoder]) -> None:
+    def fitted(sample: Tensor) -> Encoder:
+        encoder, before = make(), sample.clone()
+        if encoder.sample_size:
+            _require(encoder.fit(sample, 0) is encoder, "fit must return self")
+        _require(torch.equal(sample, before), "fit changed its input")
+        return encoder
+
+    def encode(encoder: Encoder, x: Tensor, pieces: int = 1) -> list[Tensor]:
+        sums = torch.stack([encoder.accumulate(piece) for piece in x.chunk(pieces, 1)]).sum(0)
+        return [encoder.finish(sums, x.shape[1])]
+
+    sample, photos = _random(3000, 12).relu(), _random(3, 600, 12, seed=1).relu()
+    encoder = fitted(sample)
+    _require(bool(registry().offers("normalizer", encoder.normalizer)), "normalizer is unknown")
+    vectors = _checked("the encoder", partial(encode, encoder), photos)
+    _require(vectors[0].ndim == 2, "finish must give the shape (B, D)")
+    _same(encode(encoder, photos, 3), vectors, "statistics don't add up over a photo's views")
+    _same(encode(fitted(sample), photos), vectors, "two fits with one seed differ")
+    restored = make()
+    restored.state = _saved(encoder.state)
+    _same(encode(restored, photos), vectors, "`state` doesn't hold all that fit learned")
+    _checked("the encoder, on blank photos,", partial(encode, encoder), photos * 0)
+    for few, words in ((sample[:5], "5 descriptors"), (sample * 0, "blank photos")):
+        _checked(f"the encoder, fitted on {words},", partial(encode, fitted(few)), photos)
+
+
+def check_classifier(make: Callable[[], Classifier]) -> None:
+    for count, each, width in ((3, 12, 8), (3, 4, 60), (2, 10, 8), (4, 1, 60)):
+        labels = torch.arange(count).repeat(each)
+        noise = 0.05 * _random(2, len(labels), width, seed=1)
+        train, test = torch.nn.functional.normalize(_random(count, width)[labels] + noise, dim=2)
+        classes = [f"class {number}" for number in range(count)]
+        with tempfile.TemporaryFile() as file:
+            rows = FileRows(file)
+            for vector in train:
+                rows.append(vector)
+            rows.widths = (width // 2, width // 2)
+            classifier = make()
+            _require(classifier.fit(rows, labels, classes, 0) is classifier, "fit must return self")
+            again = make().fit(rows, labels, classes, 0)
+        scores = _checked("the classifier", partial(_scores, classifier), test)
+        _require(scores[0].shape == (len(test), count), "scores must have the shape (B, K)")
+        _require(torch.equal(scores[0].argmax(1), labels), "it fails on well-separated classes")
+        _same(_scores(again, test), scores, "two fits with one seed differ")
+        restored = make()
+        restored.state = _saved(classifier.state)
+        _same(_scores(restored, test), scores, "`state` doesn't hold all that fit learned")
+
+
+def _scores(classifier: Classifier, vectors: Tensor) -> list[Tensor]:
+    return [classifier.scores(vectors)]
+
+
+def _checked(who: str, call: Callable[..., Sequence[Tensor]], *inputs: Tensor) -> Sequence[Tensor]:
+    """Call it, and check what holds for every batched function."""
+    before = [tensor.clone() for tensor in inputs]
+    results = call(*inputs)
+    _require(isinstance(results, list | tuple) and bool(results), f"{who} must give a list of maps")
+    _require(all(map(torch.equal, inputs, before)), f"{who} changed its input")
+    for result in results:
+        _require(len(result) == len(inputs[0]), f"{who} changed the size of the batch")
+        _require(result.dtype == torch.float32, f"{who} must give float32")
+        _require(bool(result.isfinite().all()), f"{who} gave NaN or infinity")
+    _same(call(*inputs), results, f"{who} gives another result when called again")
+    alone = call(*(tensor[-1:] for tensor in inputs))
+    _same(alone, [r[-1:] for r in results], f"{who} depends on the rest of the batch")
+    return results
+
+
+def _saved(state: State) -> State:
+    _require(all(isinstance(t, Tensor) for t in state.values()), "`state` must hold only tensors")
+    plain = {name: tensor.clone().contiguous() for name, tensor in state.items()}
+    return safetensors.torch.load(safetensors.torch.save(plain))
+
+
+def _inputs(shapes: Sequence[tuple[int, ...]]) -> list[list[Tensor]]:
+    """Maps as a CNN gives them, as a ViT does, and of a blank photo."""
+    signed = [_random(*shape, seed=seed) for seed, shape in enumerate(shapes)]
+    return [[maps.relu() for maps in signed], signed, [maps * 0 for maps in signed]]
+
+
+def _random(*shape: int, seed: int = 0) -> Tensor:
+    return torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+
+
+def _same(got: Sequence[Tensor], wanted: Sequence[Tensor], fault: str) -> None:
+    for a, b in zip(got, wanted, strict=True):
+        _require(a.shape == b.shape and bool((a - b).norm() <= 1e-3 * b.norm()), fault)
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise AssertionError(fault)

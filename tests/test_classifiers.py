@@ -1,0 +1,116 @@
+"""Classifiers, calibration and metrics against scikit-learn."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import normalize
+from sklearn.svm import SVC
+
+from eventrec.model import calibrate
+from eventrec.model import rows as rows_module
+from eventrec.results.metrics import average_precision
+from eventrec_classifiers import linear
+from eventrec_classifiers.knn import Knn
+
+
+@pytest.fixture
+def on_disk(tmp_path, monkeypatch):
+    """Turns a matrix into rows that are read back in several blocks."""
+    monkeypatch.setattr(rows_module, "BLOCK_BYTES", 16_000)
+    with (tmp_path / "rows").open("w+b") as file:
+
+        def store(x):
+            rows = rows_module.FileRows(file)
+            for vector in torch.tensor(x):
+                rows.append(vector)
+            rows.widths = (x.shape[1],)
+            return rows
+
+        yield store
+
+
+def problem(classes, width, count=90, signal=0.4):
+    random = np.random.default_rng(0)
+    y = np.arange(2 * count) % classes
+    x = signal * random.normal(size=(classes, width))[y] + random.normal(size=(2 * count, width))
+    x = normalize(x).astype(np.float32)
+    return x[:count], y[:count], x[count:], y[count:]
+
+
+def scores(classifier, rows, y, test):
+    classifier.fit(rows, torch.tensor(y), [str(k) for k in np.unique(y)], 0)
+    return classifier.scores(torch.tensor(test))
+
+
+SHAPES = pytest.mark.parametrize(("classes", "width"), [(2, 10), (2, 400), (5, 10), (5, 400)])
+
+
+@SHAPES
+def test_svm_matches_svc_one_against_the_rest(classes, width, on_disk):
+    x, y, test, _ = problem(classes, width)
+    wanted = [SVC(kernel="linear").fit(x, y == k).decision_function(test) for k in range(classes)]
+    # LIBSVM stops at a tolerance of 1e-3, so the last bits of the kernel can move it that far.
+    np.testing.assert_allclose(scores(linear.Svm(), on_disk(x), y, test).T, wanted, atol=2e-3)
+
+
+def test_svm_without_a_gram_matrix_ranks_alike(on_disk, monkeypatch):
+    x, y, test, _ = problem(3, 40)
+    rows = on_disk(x)
+    exact = scores(linear.Svm(), rows, y, test)
+    monkeypatch.setattr(linear, "MAX_GRAM_ROWS", 10)
+    assert np.corrcoef(exact.ravel(), scores(linear.Svm(), rows, y, test).ravel())[0, 1] > 0.99
+
+
+@SHAPES
+def test_logistic_matches_scikit_learn(classes, width, on_disk):
+    x, y, test, _ = problem(classes, width)
+    wanted = LogisticRegression(C=10, tol=1e-8).fit(x.astype(float), y).predict_proba(test)
+    got = scores(linear.Logistic(C=10), on_disk(x), y, test).softmax(1)
+    np.testing.assert_allclose(got, wanted, atol=2e-3)
+
+
+def test_knn_matches_scikit_learn(on_disk):
+    x, y, test, _ = problem(5, 10)
+    theirs = KNeighborsClassifier(7, metric="cosine", weights=lambda d: np.exp(-d / 0.07)).fit(x, y)
+    np.testing.assert_allclose(
+        scores(Knn(7), on_disk(x), y, test), theirs.predict_proba(test), atol=1e-4
+    )
+
+
+def test_rows_and_their_subsets(on_disk):
+    x = torch.tensor(problem(2, 400)[0])
+    rows, chosen = on_disk(x.numpy()), [70, 3, 41, *range(10, 30)]
+    for part, wanted in ((rows.take(chosen), x[chosen]), (rows, x)):
+        assert len(list(part.blocks())) > 1
+        assert torch.equal(torch.cat(list(part.blocks())), wanted)
+        torch.testing.assert_close(part.gram().float(), wanted @ wanted.T)
+        torch.testing.assert_close(part.combine(wanted.T[:3]), wanted.T[:3] @ wanted)
+
+
+def test_temperature_recovers_the_true_one():
+    generator = torch.Generator().manual_seed(0)
+    logits = 2 * torch.randn(5000, 6, generator=generator)
+    labels = logits.softmax(1).multinomial(1, generator=generator)[:, 0]
+    assert calibrate.temperature(logits * 0.03, labels) == pytest.approx(0.03, rel=0.05)
+
+
+def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk):
+    x, y, test, truth = problem(4, 800, count=400, signal=0.07)
+    fitted, heat = calibrate.fit_classifier(linear.Svm, on_disk(x), torch.tensor(y), "abcd", 0)
+    assert (fitted.scores(torch.tensor(x)).argmax(1).numpy() == y).mean() > 0.97
+    confidence, label = (fitted.scores(torch.tensor(test)) / heat).softmax(1).max(1)
+    accuracy = (label.numpy() == truth).mean()
+    assert accuracy < 0.8
+    assert float(confidence.mean()) == pytest.approx(accuracy, abs=0.08)
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
+def test_average_precision_matches_scikit_learn_with_ties(pairs):
+    truth, values = map(np.array, zip((True, 3), *pairs, strict=True))
+    wanted = average_precision_score(truth, values)
+    assert average_precision(truth, values.astype(float)) == pytest.approx(wanted)
