@@ -2,6 +2,8 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -25,6 +27,8 @@ hypothesis.settings.load_profile("seeded")
 def own_folders(tmp_path, monkeypatch):
     """Each test has its own cache and working folder."""
     monkeypatch.setenv("EVENTREC_CACHE_DIR", str(tmp_path / ".cache"))
+    monkeypatch.setenv("EVENTREC_WEIGHTS_DIR", str(tmp_path / ".weights"))
+    monkeypatch.delenv("EVENTREC_WEIGHTS_MIRROR", raising=False)
     monkeypatch.chdir(tmp_path)
 
 
@@ -94,3 +98,30 @@ def new_process():
         return done
 
     return call
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Serves `files` on loopback. `change` alters a body after its length has been announced."""
+    state = SimpleNamespace(files={}, requests=[], change=lambda body: body)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.requests.append(self.path)
+            whole = state.files.get(self.path)
+            if whole is None or (body := state.change(whole)) is None:
+                return self.send_error(404)
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(whole)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with HTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        state.url = f"http://127.0.0.1:{running.server_port}"
+        yield state
+        running.shutdown()

@@ -34,7 +34,7 @@ def test_vgg_is_torchvisions_vgg_after_relu(depth, conv5_3, tmp_path):
     x, wide = torch.randn(1, 3, 224, 224), torch.randn(1, 3, 224, 288)
 
     with torch.no_grad():
-        network = backbone.network(["conv1_1", "conv5_3", "fc7", "fc8"], weights)
+        network = backbone.network(["conv1_1", "conv5_3", "fc7", "fc8"], weights).eval()
         pool5 = reference.features(x).flatten(1)
         wanted = [reference.features[:2](x), reference.features[: conv5_3 + 1](x)]
         wanted += [reference.classifier[:end](pool5)[..., None, None] for end in (5, 7)]

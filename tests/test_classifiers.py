@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from eventrec.model import calibrate
 from eventrec.model import rows as rows_module
-from eventrec.results.metrics import average_precision
+from eventrec.results.precision import average_precisions
 from eventrec_classifiers import linear
 from eventrec_classifiers.knn import Knn
 
@@ -27,8 +27,7 @@ def on_disk(tmp_path, monkeypatch):
         def store(x):
             rows = rows_module.FileRows(file)
             for vector in torch.tensor(x):
-                rows.append(vector)
-            rows.widths = (x.shape[1],)
+                rows.append(vector, (4, len(vector) - 4))
             return rows
 
         yield store
@@ -85,7 +84,12 @@ def test_knn_matches_scikit_learn(on_disk):
 def test_rows_and_their_subsets(on_disk):
     x = torch.tensor(problem(2, 400)[0])
     rows, chosen = on_disk(x.numpy()), [70, 3, 41, *range(10, 30)]
-    for part, wanted in ((rows.take(chosen), x[chosen]), (rows, x)):
+    swapped = torch.cat([x[:, 4:], 3 * x[:, :4]], 1)
+    for part, wanted in (
+        (rows.take(chosen), x[chosen]),
+        (rows, x),
+        (rows.select([1, 0], [1, 3]).take(chosen), swapped[chosen]),
+    ):
         assert len(list(part.blocks())) > 1
         assert torch.equal(torch.cat(list(part.blocks())), wanted)
         torch.testing.assert_close(part.gram().float(), wanted @ wanted.T)
@@ -113,4 +117,4 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
 def test_average_precision_matches_scikit_learn_with_ties(pairs):
     truth, values = map(np.array, zip((True, 3), *pairs, strict=True))
     wanted = average_precision_score(truth, values)
-    assert average_precision(truth, values.astype(float)) == pytest.approx(wanted)
+    assert average_precisions(truth, values.astype(float))[0, 0] == pytest.approx(wanted)

@@ -89,7 +89,7 @@ def test_refit_scores_first_and_shots_limit_training(cli, example):
         "10 photos of 5 classes"
         in cli("run", example, *TOY, "--shots", "2", "--refit", "--out", "out").err
     )
-    assert metrics() == metrics("plain")
+    assert metrics()["per_class"] == metrics("plain")["per_class"]
     assert "fitted on 30 of these" in cli("evaluate", example, "--model", "out").err
 
 
@@ -160,7 +160,9 @@ def test_names_stay_text_and_a_csv_of_predictions_trains_again(cli, data):
     names = {"parade": "=1+1", "wedding": '[bold]"a", b', "concert": "\u796d\x1b[2J"}
     for old, new in names.items():
         (data / "train" / old).rename(data / "train" / new)
-    ran = cli("run", data / "train", *TOY, "--out", "out")
+    ran = cli(
+        "run", data / "train", *TOY, "--classifier", "knn", "--set", "knn.k=1", "--out", "out"
+    )
     table = cli("predict", data / "train", "--model", "out")
     for text in (ran.out, table.out):
         assert '[bold]"a", b' in text

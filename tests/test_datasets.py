@@ -3,11 +3,8 @@
 import hashlib
 import io
 import json
-import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -17,37 +14,17 @@ RUN = ("run", "--dataset", "wider-face", "--backbone", "toy")
 
 
 @pytest.fixture
-def hub(example, monkeypatch):
-    """Serves the example in WIDER FACE's layout. `change` alters what is sent."""
-    state = SimpleNamespace(requests=[], change=lambda body: body)
-    archives = {}
+def hub(server, example, monkeypatch):
+    """Serves the example in WIDER FACE's layout."""
     for split in ("train", "val"):
         with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
             for path in example.glob(f"{split}/*/*.jpg"):
                 archive.write(path, f"WIDER_{split}/images/0--{path.parent.name}/{path.name}")
-        url = f"/datasets/CUHK-CSE/wider_face/resolve/main/data/WIDER_{split}.zip"
-        archives[url] = buffer.getvalue()
-        monkeypatch.setitem(datasets.WIDER_FACE, split, hashlib.sha256(archives[url]).hexdigest())
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            state.requests.append(self.path)
-            if (body := state.change(archives[self.path])) is None:
-                return self.send_error(404)
-            self.send_response(200)
-            self.send_header("Content-Length", str(len(archives[self.path])))
-            self.end_headers()
-            self.wfile.write(body)
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield state
-        server.shutdown()
+        body = buffer.getvalue()
+        server.files[f"/datasets/CUHK-CSE/wider_face/resolve/main/data/WIDER_{split}.zip"] = body
+        monkeypatch.setitem(datasets.WIDER_FACE, split, hashlib.sha256(body).hexdigest())
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    return server
 
 
 def test_it_is_downloaded_once(cli, hub):

@@ -17,8 +17,8 @@ from eventrec.model import file as model_format
 
 
 def vectors(model, paths):
-    pipeline = model.pipeline
-    return torch.stack([p.vector for p in pipeline.encode(pipeline.extractor(None), paths, "")])
+    eventrec.extract(paths, "vectors.npz", model, force=True)
+    return torch.tensor(np.load("vectors.npz")["features"])
 
 
 def scores(predictions):
@@ -43,7 +43,7 @@ def test_vectors_follow_the_papers_equations(views, example):
         eventrec.decode(path, 64 if views == "single" else 128), views, Toy().preprocessing
     ):
         pixels = (group.permute(0, 3, 1, 2) / 255 - 0.5) / 0.25
-        conv2, fc = Toy().network(["conv2", "fc"], None).requires_grad_(False)(pixels)
+        conv2, fc = Toy().network(["conv2", "fc"], None).eval().requires_grad_(False)(pixels)
         local += (conv2 / (conv2.amax((2, 3), keepdim=True) + 1e-6)).sum((0, 2, 3))
         pooled += fc.sum((0, 2, 3))
     wanted = torch.cat([local / local.norm(), 0.5 * pooled / pooled.norm()])

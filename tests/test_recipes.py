@@ -7,7 +7,7 @@ import pytest
 
 import eventrec
 from eventrec import EventrecError, Recipe, UsageError, make_recipe
-from eventrec.model.resolve import parse_setting
+from eventrec.model.settings import parse_setting
 from eventrec.plugin.registry import Registry
 
 VGG = "vgg16-imagenet"

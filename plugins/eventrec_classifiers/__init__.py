@@ -6,6 +6,7 @@ _CLASSIFIERS = (
     ("svm", "Linear SVM by LIBSVM, one class against the rest: the paper's", "linear:Svm"),
     ("logistic", "Multinomial logistic regression", "linear:Logistic"),
     ("knn", "Weighted vote of the nearest training photos, by faiss", "knn:Knn"),
+    ("softmax", "A fine-tuned network's own class probabilities", "softmax:Softmax"),
 )
 
 

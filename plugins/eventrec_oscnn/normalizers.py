@@ -31,6 +31,11 @@ class Channel:
         return [_by_maximum(maps, (1,))]
 
 
+class Softmax:
+    def __call__(self, maps: Tensor) -> list[Tensor]:
+        return [maps.softmax(1)]
+
+
 class Tdd:
     def __call__(self, maps: Tensor) -> list[Tensor]:
         return Spatial()(maps) + Channel()(maps)

@@ -43,14 +43,15 @@ class Timm:
         return hub_file(config.hf_hub_id)
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
-        path = weights or self.weights()
+        if weights is None:
+            return Tapped(timm.create_model(self.name), layers)
         # Through timm's loader, which knows how each family's published files are laid out.
-        source = {"state_dict": read_weights(path)}
+        source = {"state_dict": read_weights(weights)}
         try:
             model = timm.create_model(self.name, pretrained=True, pretrained_cfg_overlay=source)
         except (RuntimeError, KeyError) as error:
             detail = " ".join(str(error).split())[:200]
-            raise EventrecError(f"{path} holds no weights for {self.name} ({detail}).") from None
+            raise EventrecError(f"{weights} holds no weights for {self.name} ({detail}).") from None
         return Tapped(model, layers)
 
 

@@ -10,6 +10,9 @@ from eventrec.errors import EventrecError, UsageError
 
 if TYPE_CHECKING:
     from eventrec.features.cache import Cache as Cache
+    from eventrec.features.weights import add_weights as add_weights
+    from eventrec.features.weights import fetch_weights as fetch_weights
+    from eventrec.features.weights import remove_weights as remove_weights
     from eventrec.model.fit import fit as fit
     from eventrec.model.model import Model as Model
     from eventrec.model.model import Prediction as Prediction
@@ -19,26 +22,41 @@ if TYPE_CHECKING:
     from eventrec.photos.datasets import dataset as dataset
     from eventrec.photos.decode import decode as decode
     from eventrec.plugin.registry import registry as registry
+    from eventrec.results.compare import Comparison as Comparison
+    from eventrec.results.compare import compare as compare
+    from eventrec.results.features import extract as extract
+    from eventrec.results.grids import grid as grid
+    from eventrec.results.grids import table1 as table1
     from eventrec.results.jobs import Run as Run
     from eventrec.results.jobs import evaluate as evaluate
+    from eventrec.results.jobs import finetune as finetune
     from eventrec.results.jobs import run as run
     from eventrec.results.metrics import Evaluation as Evaluation
 
 _HOMES = {
     "Cache": "features.cache",
+    "Comparison": "results.compare",
     "Evaluation": "results.metrics",
     "Model": "model.model",
     "Prediction": "model.model",
     "Recipe": "model.recipe",
     "Run": "results.jobs",
+    "add_weights": "features.weights",
+    "compare": "results.compare",
     "dataset": "photos.datasets",
     "decode": "photos.decode",
     "evaluate": "results.jobs",
+    "extract": "results.features",
+    "fetch_weights": "features.weights",
+    "finetune": "results.jobs",
     "fit": "model.fit",
+    "grid": "results.grids",
     "load": "model.model",
     "make_recipe": "model.resolve",
     "registry": "plugin.registry",
+    "remove_weights": "features.weights",
     "run": "results.jobs",
+    "table1": "results.grids",
 }
 __all__ = ["EventrecError", "UsageError"]
 __all__ += list(_HOMES)

@@ -12,6 +12,14 @@ class UsageError(EventrecError):
     """A name, option or recipe is wrong."""
 
 
+class WeightsUnavailable(EventrecError):
+    """A backbone's weights can't be downloaded. `alternatives` could do its job."""
+
+    def __init__(self, message: str, backbone: str = "", alternatives: tuple[str, ...] = ()):
+        super().__init__(message)
+        self.backbone, self.alternatives = backbone, alternatives
+
+
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Join names for a message, leaving out the middle of a long list."""
     items = list(names)
@@ -39,5 +47,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
 
 def reason(error: BaseException) -> str:
     """A library's error as a clause that fits inside one of our sentences."""
+    if isinstance(inner := getattr(error, "reason", None), BaseException):  # urllib wraps it
+        return reason(inner)
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.strip().splitlines()[0].rstrip(".")

@@ -36,6 +36,11 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def fingerprint(digest: str) -> int:
+    """Enough of a SHA-256 to recognise a photo, as a number that a tensor holds."""
+    return int(digest[:15], 16)
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A file that a user typed or saved, with or without a byte-order mark."""
     if path.stat().st_size > limit:

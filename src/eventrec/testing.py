@@ -17,6 +17,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from eventrec.files import sha256
 from eventrec.model.rows import FileRows
 from eventrec.plugin import (
     Backbone,
@@ -29,6 +30,7 @@ from eventrec.plugin import (
 )
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.plugin.weights.store import fetch
 
 _GRIDS = {"conv1": (16, 12), "conv2": (8, 6), "conv3": (4, 3), "fc": (1, 1)}
 LAYERS = Layers(("conv1", "conv2", "conv3"), ("fc",), "conv3", "fc", ("conv1", "conv2", "conv3"))
@@ -43,6 +45,8 @@ def check(kind: Kind, name: str, **options: Any) -> None:
         "encoder": check_encoder,
         "classifier": check_classifier,
     }
+    if kind == "backbone" and (record := registry().find(kind, name).component.weights):
+        checks[kind] = partial(check_backbone, weights=fetch(name, record, sha256).path)
     checks[kind](partial(registry().create, kind, name, options))
 
 
@@ -63,6 +67,11 @@ def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) ->
         for name, layer in zip(names, maps, strict=True):
             _require(layer.ndim == 4, f"{name} must have the shape (B, C, H, W)")
             _require(name in layers.local or layer.shape[2:] == (1, 1), f"{name} must be 1 x 1")
+        trained = backbone.network([layers.usual_global], weights).state_dict()
+        _require(
+            backbone.network([layers.usual_local], None).state_dict().keys() <= trained.keys(),
+            "the names of its parameters depend on the layers asked for",
+        )
         some = [layers.usual_global, layers.usual_local]
         _same(
             make().network(some, weights).eval()(pixels),
@@ -119,13 +128,15 @@ def check_classifier(make: Callable[[], Classifier]) -> None:
     for count, each, width in ((3, 12, 8), (3, 4, 60), (2, 10, 8), (4, 1, 60)):
         labels = torch.arange(count).repeat(each)
         noise = 0.05 * _random(2, len(labels), width, seed=1)
-        train, test = torch.nn.functional.normalize(_random(count, width)[labels] + noise, dim=2)
+        vectors = _random(count, width)[labels] + noise
+        if direct := getattr(make(), "reads_probabilities", False):
+            vectors, width = (torch.eye(count)[labels] + noise[..., :count]).softmax(2), count
+        train, test = torch.nn.functional.normalize(vectors, dim=2)
         classes = [f"class {number}" for number in range(count)]
         with tempfile.TemporaryFile() as file:
             rows = FileRows(file)
             for vector in train:
-                rows.append(vector)
-            rows.widths = (width // 2, width // 2)
+                rows.append(vector, (width,) if direct else (width // 2, width // 2))
             classifier = make()
             _require(classifier.fit(rows, labels, classes, 0) is classifier, "fit must return self")
             again = make().fit(rows, labels, classes, 0)

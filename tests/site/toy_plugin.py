@@ -5,4 +5,7 @@ from eventrec.plugin import Component, hookimpl
 
 @hookimpl
 def eventrec_components():
-    return [Component("backbone", "toy", "Three random convolutions", "toy_backbone:Toy")]
+    return [
+        Component("backbone", name, "Three random convolutions", f"toy_backbone:{cls}")
+        for name, cls in (("toy", "Toy"), ("toy-scene", "Scene"), ("toy-small", "Small"))
+    ]

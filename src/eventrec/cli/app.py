@@ -2,6 +2,9 @@
 
 import io
 import logging
+import os
+import re
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -9,15 +12,29 @@ from typing import Annotated
 
 import typer
 
-from eventrec.cli import cache, evaluate, list_plugins, predict, run
-from eventrec.errors import EventrecError, UsageError, reason
+from eventrec.cli import (
+    cache,
+    compare,
+    evaluate,
+    extract,
+    finetune,
+    list_plugins,
+    predict,
+    run,
+    weights,
+)
+from eventrec.errors import EventrecError, UsageError, WeightsUnavailable, reason
 from eventrec.terminal import console, log, printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
+app.command()(finetune.finetune)
+app.command()(compare.compare)
+app.command()(extract.extract)
 app.command()(list_plugins.list_plugins)
+app.add_typer(weights.app, name="weights")
 app.add_typer(cache.app, name="cache")
 
 
@@ -42,15 +59,30 @@ class _Messages(logging.Handler):
         console.print(printable(record.getMessage()), style=style, soft_wrap=True)
 
 
+def _suggest(arguments: Sequence[str], error: WeightsUnavailable) -> None:
+    """Print the same command with each network that could stand in. A saved model has none."""
+    if not error.alternatives or any(word.startswith("--model") for word in arguments):
+        return
+    log.info("Or run it with another network:")
+    named = re.compile(rf"(?<![^=+]){re.escape(error.backbone)}(?![^+])")
+    for other in error.alternatives:
+        words = [named.sub(other, word) for word in arguments]
+        if words == list(arguments):  # the recipe names it
+            words += ["--swap", f"{error.backbone}={other}"]
+        log.info("  eventrec %s", shlex.join(words))
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers, log.propagate = [_Messages()], False
-    log.setLevel(logging.INFO)
+    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # torchrun
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="eventrec")
     except EventrecError as error:
         log.error("Error: %s", error)
+        if isinstance(error, WeightsUnavailable):
+            _suggest(sys.argv[1:] if arguments is None else arguments, error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         log.error("Error: %s%s.", f"{error.filename}: " if error.filename else "", reason(error))

@@ -29,6 +29,7 @@ def info() -> None:
     print(f"Folder   {printable(now.folder)}")
     print(f"Entries  {now.entries:,}")
     print(f"Size     {decimal(now.size)} of {decimal(now.limit)}")
+    print(f"Fine-tuned networks and checkpoints  {decimal(now.finetuned_size)}")
 
 
 @app.command()
@@ -44,7 +45,11 @@ def limit(size: Annotated[str, typer.Argument(help="Such as 50GB or 500MB.")]) -
 
 
 @app.command()
-def clear() -> None:
+def clear(
+    finetuned: Annotated[
+        bool, typer.Option("--finetuned", help="Also fine-tuned networks and checkpoints.")
+    ] = False,
+) -> None:
     """Delete every entry. Downloaded weights and data sets stay."""
-    eventrec.Cache().clear()
+    eventrec.Cache().clear(finetuned)
     info()

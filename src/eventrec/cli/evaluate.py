@@ -24,10 +24,7 @@ def evaluate(
     strict: options.Strict = False,
 ) -> None:
     """Score a model on labelled photos: their test split, else val, else all."""
-    files = options.parse_weights(weights)
-    loaded = eventrec.load(
-        model, weights=files, device=device, precision=precision, cache=not no_cache
-    )
+    loaded = eventrec.load(model, **options.running(weights, device, precision, no_cache))
     result = eventrec.evaluate(loaded, data, out=out, force=force)
     show_evaluation(result)
     finish(result.left_out, strict)

@@ -2,11 +2,13 @@
 
 import inspect
 import json
+from dataclasses import asdict
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from eventrec.cli.show import show_table
+from eventrec.cli.weights import HEADINGS, show_weights, status, weights_row
 from eventrec.errors import unknown
 from eventrec.plugin.hooks import KINDS
 from eventrec.plugin.options import parameters
@@ -53,10 +55,15 @@ def list_plugins(
     cells = [(row["kind"], row["name"], row["summary"], row["package"]) for row in rows]
     cells += [("broken", item.entry_point, item.error, item.package) for item in found.broken]
     show_table(("Kind", "Name", "Summary", "Package"), cells)
+    if "backbone" in kinds:
+        print()
+        show_weights()
 
 
 def _record(item: Installed) -> dict[str, Any]:
     fields = {name: getattr(item.component, name) for name in ("kind", "name", "summary")}
+    if record := item.component.weights:
+        fields["weights"] = asdict(record) | {"status": status(item.component.name, record)}
     return fields | {"package": item.package, "version": item.version}
 
 
@@ -69,9 +76,12 @@ def _describe(name: str, as_json: bool) -> None:
     if as_json:
         print(json.dumps(records, indent=2, default=repr))
         return
-    for record in records:
+    for item, record in zip(items, records, strict=True):
         text = "{name} ({kind}, from {package} {version})\n{summary}\n\n{about}".format(**record)
         print("\n".join(map(printable, text.strip().splitlines())))
+        if published := item.component.weights:
+            for heading, cell in zip(HEADINGS, weights_row(name, published), strict=True):
+                print(printable(f"{heading}: {cell}"))
         for group, layers in record.get("layers", {}).items():
             print(printable(f"{group.capitalize()} layers: {', '.join(layers)}"))
         if record.get("options"):

@@ -1,16 +1,20 @@
 """Options that several commands share."""
 
+import secrets
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
+import eventrec
 from eventrec.errors import UsageError
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.terminal import log
 
-_RUNNING = "Running"
+_RECIPE, _RUNNING = "Recipe", "Running"
 
 Device = Annotated[
     str,
@@ -47,6 +51,21 @@ ModelFile = Annotated[
 ]
 
 
+Data = Annotated[
+    Path | None, Argument(help="Class folders, or a label file. Without it, the built-in example.")
+]
+Photos = Annotated[list[Path], Argument(help="Photos, and folders to search at any depth.")]
+Dataset = Annotated[
+    str | None, Option(metavar="NAME", help="A set to download instead of DATA: wider-face.")
+]
+Test = Annotated[
+    Path | None, Option(metavar="DIR", help="Score on these; unlabelled ones get predictions.")
+]
+Shots = Annotated[int | None, Option(metavar="N", help="Train on N photos a class.")]
+Seed = Annotated[int, Option(metavar="N", help="For the split and all sampling.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="By default a new folder under runs/.")]
+
+
 def names_of(kind: Kind) -> Callable[[str], list[tuple[str, str]]]:
     """Shell completion for a kind of component."""
 
@@ -58,7 +77,83 @@ def names_of(kind: Kind) -> Callable[[str], list[tuple[str, str]]]:
     return complete
 
 
-def parse_weights(values: Sequence[str] | None) -> Path | dict[str, Path] | None:
+def pick(kind: Kind, text: str, metavar: str = "NAME") -> Any:
+    return Option(
+        help=text, metavar=metavar, autocompletion=names_of(kind), rich_help_panel=_RECIPE
+    )
+
+
+Recipe = Annotated[str | None, pick("recipe", "What the flags below change.", "NAME|FILE")]
+Backbones = Annotated[
+    list[str] | None, pick("backbone", "A network, or a file from `finetune`. Repeatable.")
+]
+Taps = Annotated[list[str] | None, pick("tap", "A tap or a layer's name. Repeatable.")]
+Normalizer = Annotated[str | None, pick("normalizer", "For local layers.")]
+Encoder = Annotated[str | None, pick("encoder", "For local layers.")]
+ObjectNet = Annotated[str | None, pick("backbone", "Instead of the recipe's; or none.")]
+SceneNet = ObjectNet
+Swaps = Annotated[
+    list[str] | None,
+    Option("--swap", metavar="OLD=NEW", help="Replace any backbone.", rich_help_panel=_RECIPE),
+]
+Views = Annotated[
+    Literal["single", "dense", "paper"] | None,
+    Option(help="One view; three scales, flipped; or 30 crops.", rich_help_panel=_RECIPE),
+]
+FineTune = Annotated[
+    bool | None, Option(help="Fine-tune each network first.", rich_help_panel=_RECIPE)
+]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        help="Such as svm.C=10 or finetune.steps=500; `list-plugins NAME` shows options.",
+        rich_help_panel=_RECIPE,
+    ),
+]
+
+
+def parse_settings(texts: Sequence[str] | None, **flags: object) -> dict[str, Any]:
+    """With the flags that stand for a setting, where they were given."""
+    from eventrec.model.settings import parse_setting
+
+    return dict(map(parse_setting, texts or ())) | {k: v for k, v in flags.items() if v is not None}
+
+
+def parse_swaps(texts: Sequence[str] | None, **roles: str | None) -> dict[str, str]:
+    swaps = {role: name for role, name in roles.items() if name}
+    for text in texts or ():
+        old, _, new = text.partition("=")
+        if not new:
+            raise UsageError(f"--swap takes OLD=NEW, and not '{text}'.")
+        swaps[old] = new
+    return swaps
+
+
+def labelled_set(data: Path | None, dataset: str | None) -> Path:
+    if data and dataset:
+        raise UsageError("Give DATA or --dataset, not both.")
+    folder = data or eventrec.dataset(dataset or "example")
+    if not (data or dataset):
+        log.info("No DATA given, so this uses the built-in example: drawn pictures in %s.", folder)
+    return folder
+
+
+def new_folder() -> Path:
+    """The random part keeps apart runs that start in the same second."""
+    return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}")
+
+
+def running(
+    weights: Sequence[str] | None, device: str, precision: str, no_cache: bool
+) -> dict[str, Any]:
+    """The Python API's arguments for the options of every command that runs a network."""
+    files = _parse_weights(weights)
+    return {"weights": files, "device": device, "precision": precision, "cache": not no_cache}
+
+
+def _parse_weights(values: Sequence[str] | None) -> Path | dict[str, Path] | None:
     if not values:
         return None
     named = {}

@@ -4,31 +4,27 @@ import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Option
 
 import eventrec
-from eventrec.cli.options import (
-    Device,
-    Force,
-    ModelFile,
-    NoCache,
-    Precision,
-    Strict,
-    WeightFiles,
-    parse_weights,
-)
+from eventrec.cli import options
 from eventrec.cli.show import finish
 from eventrec.errors import UsageError
 from eventrec.files import check_writable
 from eventrec.photos.find import LeftOut, find_photos, is_photo
 
+Format = Literal["table", "csv", "jsonl", "chalearn"]
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chalearn"}
+
 
 def predict(
-    photos: Annotated[list[Path], Argument(help="Photos, and folders to search at any depth.")],
-    model: ModelFile,
+    photos: options.Photos,
+    model: options.ModelFile,
     form: Annotated[
-        Literal["table", "csv", "jsonl"] | None,
-        Option("--format", help="By default from --output's suffix, else table."),
+        Format | None,
+        Option(
+            "--format", help="chalearn is a submission ZIP. By default from --output, else table."
+        ),
     ] = None,
     output: Annotated[
         Path | None, Option(metavar="FILE", help="Write here instead of standard output.")
@@ -36,32 +32,30 @@ def predict(
     raw: Annotated[
         bool, Option("--raw", help="The classifier's own scores instead of probabilities.")
     ] = False,
-    force: Force = False,
-    weights: WeightFiles = None,
-    device: Device = "auto",
-    precision: Precision = "auto",
-    no_cache: NoCache = False,
-    strict: Strict = False,
+    force: options.Force = False,
+    weights: options.WeightFiles = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    no_cache: options.NoCache = False,
+    strict: options.Strict = False,
 ) -> None:
     """Say which event each photo shows."""
     if output:
         if is_photo(output.name) or output.suffix == ".eventrec":
             raise UsageError(f"--output names the file to write, so it can't be {output}.")
         check_writable(output, force)
-    suffix = output.suffix.lower() if output else ""
-    form = form or ("csv" if suffix == ".csv" else "jsonl" if suffix == ".jsonl" else "table")
+    elif form == "chalearn":
+        raise UsageError("A submission is a ZIP file; name it with --output.")
+    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
     left_out = LeftOut()
     paths = find_photos(photos, left_out)
 
+    from eventrec.results.chalearn import check_names
     from eventrec.results.exports import save_predictions, write_predictions
 
-    loaded = eventrec.load(
-        model,
-        weights=parse_weights(weights),
-        device=device,
-        precision=precision,
-        cache=not no_cache,
-    )
+    if form == "chalearn":
+        check_names(paths)
+    loaded = eventrec.load(model, **options.running(weights, device, precision, no_cache))
     predictions = loaded.stream(paths, left_out, raw=raw)
     if output:
         save_predictions(predictions, loaded.classes, output, form)

@@ -37,14 +37,20 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], number
 
 def show_evaluation(result: Evaluation) -> None:
     ranked = sorted(result.per_class.items(), key=lambda item: -item[1])
-    rows = [(name, result.photos_per_class[name], f"{100 * ap:.1f}") for name, ap in ranked]
-    show_table(("Event", "Photos", "AP"), rows, numbers=2)
+    counts, theirs = result.photos_per_class, result.chalearn_per_class
+    rows = [(c, counts[c], f"{100 * ap:.1f}", f"{100 * theirs[c]:.1f}") for c, ap in ranked]
+    show_table(("Event", "Photos", "AP", "ChaLearn AP"), rows, numbers=3)
     print(
-        f"\nmAP {100 * result.map:.1f}, accuracy {100 * result.accuracy:.1f} "
+        f"\nmAP {100 * result.map:.1f} (ChaLearn's {100 * result.chalearn_map:.1f}), "
+        f"accuracy {100 * result.accuracy:.1f} "
         f"on {counted(result.photos, 'photo')} ({result.split})"
     )
-    if seen := result.also_in_training:
-        log.warning("The model was fitted on %s of these, which inflates the score.", f"{seen:,}")
+    warn_of_overlap(result.also_in_training)
+
+
+def warn_of_overlap(photos: int) -> None:
+    if photos:
+        log.warning("The model was fitted on %s of these, which inflates the score.", f"{photos:,}")
 
 
 def finish(left_out: LeftOut, strict: bool) -> None:

@@ -1,6 +1,7 @@
 """The disk cache: one SQLite file of layer maps, and an index from file to content."""
 
 import os
+import shutil
 import sqlite3
 import threading
 import time
@@ -37,6 +38,7 @@ class CacheInfo:
     entries: int
     size: int
     limit: int
+    finetuned_size: int
 
 
 class Cache:
@@ -48,9 +50,10 @@ class Cache:
     def __init__(self, folder: Path | None = None, started: int | None = None):
         self.folder = folder or cache_folder()
         self.adding = True
+        self.tuned_folder = self.folder / "finetuned"  # outside the cap: hours of work each
         self._file = self.folder / "maps.sqlite"
         self._started = started or time.time_ns()
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._limit = DEFAULT_LIMIT
         self._db: sqlite3.Connection | None = None
         try:
@@ -63,9 +66,10 @@ class Cache:
             self._give_up(error)
 
     def close(self) -> None:
-        if self._db:
-            self._db.close()
-        self._db, self.adding = None, False
+        with self._lock:  # after Ctrl-C, decoding threads may still be reading
+            if self._db:
+                self._db.close()
+            self._db, self.adding = None, False
 
     def digest(self, path: Path) -> str:
         """The file's SHA-256, without reading it again while it is unchanged."""
@@ -112,7 +116,8 @@ class Cache:
         with self._transaction() as db:
             if db:
                 entries, size = db.execute("SELECT count(*) FROM entries").fetchone()[0], _size(db)
-        return CacheInfo(self.folder, entries, size, self._limit)
+        tuned = sum(file.stat().st_size for file in self.tuned_folder.glob("*"))
+        return CacheInfo(self.folder, entries, size, self._limit, tuned)
 
     def set_limit(self, limit: int) -> None:
         """Keep this size cap for later jobs, and evict down to it now."""
@@ -123,8 +128,10 @@ class Cache:
             if db:
                 self._make_room(db, 0, time.time_ns())
 
-    def clear(self) -> None:
+    def clear(self, finetuned: bool = False) -> None:
         self.close()
+        for folder in (self.folder / "converted", *[self.tuned_folder] * finetuned):
+            shutil.rmtree(folder, ignore_errors=True)
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._file}{suffix}").unlink(missing_ok=True)
 

@@ -1,6 +1,8 @@
 """Runs a backbone's network on a device, at a precision."""
 
+import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Literal, Self, cast, get_args
 
@@ -34,10 +36,19 @@ class Hardware:
         """Input values in a batch. Larger batches gain nothing on a CPU, and cost memory."""
         return 2**20 if self.device.type == "cpu" else 2**23
 
+    def autocast(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
+
+    def exact(self) -> AbstractContextManager[object]:
+        """By default cuDNN computes "float32" with 10-bit mantissas, and adds in any order."""
+        return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
 
 def _device(name: str) -> torch.device:
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun: a GPU for each process
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
     kind = name.partition(":")[0]
     if kind not in ("cpu", "cuda"):
         raise unknown("device", name, ["auto", "cpu", "cuda"])
@@ -54,21 +65,28 @@ def _has_bfloat16(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def channels_last(network: nn.Module) -> nn.Module:
+    for module in network.modules():
+        if isinstance(module, nn.Conv2d):
+            module.to(memory_format=torch.channels_last)
+    return network
+
+
+def standardise(views: Tensor, preprocessing: Preprocessing) -> Tensor:
+    """(B, H, W, 3) bytes -> a network's input (B, 3, H, W), with the channels last in memory."""
+    mean, std = 255 * torch.tensor([preprocessing.mean, preprocessing.std], device=views.device)
+    return ((views - mean) / std).permute(0, 3, 1, 2)
+
+
 class Engine:
     """A network made ready for inference."""
 
     def __init__(self, network: nn.Module, preprocessing: Preprocessing, hardware: Hardware):
-        self.hardware = hardware
-        self.network = network.eval().requires_grad_(False).to(hardware.device)
+        self.preprocessing, self.hardware = preprocessing, hardware
+        self.network = channels_last(network.eval().requires_grad_(False).to(hardware.device))
         for module in self.network.modules():
             if isinstance(module, nn.Conv2d | nn.Linear) and hardware.precision == "bfloat16":
                 module.bfloat16()  # once, where autocast would do it for every batch
-            if isinstance(module, nn.Conv2d):
-                module.to(memory_format=torch.channels_last)
-        self.mean, self.std = (
-            255 * torch.tensor(values, device=hardware.device).view(3, 1, 1)
-            for values in (preprocessing.mean, preprocessing.std)
-        )
 
     def __call__(self, views: Tensor) -> list[Tensor]:
         """(B, H, W, 3) bytes -> each layer's (B, H', W', C), in the engine's precision."""
@@ -77,17 +95,11 @@ class Engine:
         return [torch.cat(maps) for maps in zip(*parts, strict=True)]
 
     def _run(self, views: Tensor) -> list[Tensor]:
-        device, half = self.hardware.device, self.hardware.precision == "bfloat16"
-        pixels = (views.to(device).permute(0, 3, 1, 2) - self.mean) / self.std  # channels last
+        pixels = standardise(views.to(self.hardware.device), self.preprocessing)
         try:
-            with (
-                torch.no_grad(),
-                torch.autocast(device.type, torch.bfloat16, enabled=half),
-                # By default cuDNN computes "float32" with 10-bit mantissas.
-                torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
-            ):
+            with torch.no_grad(), self.hardware.autocast(), self.hardware.exact():
                 maps: Sequence[Tensor] = self.network(pixels)
         except torch.OutOfMemoryError:
             raise EventrecError("The GPU ran out of memory; free it or use --device cpu.") from None
-        dtype = torch.bfloat16 if half else torch.float32
+        dtype = getattr(torch, self.hardware.precision)
         return [layer.permute(0, 2, 3, 1).to(dtype) for layer in maps]

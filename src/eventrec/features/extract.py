@@ -1,11 +1,8 @@
 """Streams photos through the networks, by way of the cache."""
 
 import hashlib
-import os
 import time
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +12,7 @@ from torch import Tensor
 
 from eventrec.errors import EventrecError, reason
 from eventrec.features.cache import Cache
+from eventrec.features.prefetch import prefetched
 from eventrec.features.source import Source
 from eventrec.features.views import Views, decode_side, make_views
 from eventrec.files import sha256
@@ -67,7 +65,7 @@ class Extractor:
         """Every photo once, grouped by shape and so not quite in order."""
         budget = self.sources[0].hardware.batch_values
         waiting: dict[Hashable, list[Photo]] = {}
-        for photo in _in_threads(self._load, enumerate(paths)):
+        for photo in prefetched(lambda job: self._load(*job), enumerate(map(Path, paths))):
             if photo.error:
                 yield Batch([photo], {})
             else:
@@ -148,18 +146,3 @@ class Extractor:
         pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
         engine = (str(torch.__version__), source.hardware.device.type, source.hardware.precision)
         return repr((source.identity, source.sha256, pixels, engine))
-
-
-def _in_threads(
-    load: Callable[[int, Path], Photo], jobs: Iterable[tuple[int, Path]]
-) -> Iterator[Photo]:
-    """`load` over the jobs, in order, a bounded distance ahead of the caller."""
-    workers = min(16, os.cpu_count() or 1)
-    ahead: deque[Future[Photo]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for job in jobs:
-            ahead.append(pool.submit(load, *job))
-            if len(ahead) > 4 * workers:
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()

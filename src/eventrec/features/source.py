@@ -1,26 +1,72 @@
 """A backbone with its weights and the layers wanted of it: one forward pass for each view."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
+from eventrec.errors import UsageError
 from eventrec.features.engine import Engine, Hardware
+from eventrec.features.tuned import Tuned
 from eventrec.plugin import Backbone
+from eventrec.plugin.registry import registry
+from eventrec.plugin.weights import store
+from eventrec.tensors import checksum
+from eventrec.terminal import log
 
 
 @dataclass(eq=False)
 class Source:
     name: str
+    options: dict[str, Any]
     backbone: Backbone
-    identity: str  # the name, options and plugin version, for cache keys
     hardware: Hardware
     layers: list[str] = field(default_factory=list)
-    weights: Path | None = None
-    sha256: str | None = None  # of the weights
-    user_supplied: bool = False
+    weights: Path | None = None  # safetensors
+    sha256: str | None = None  # of the weights as they were published or supplied
+    supplied: Path | None = None  # the user's file for this run
+
+    @property
+    def architecture(self) -> tuple[str, dict[str, Any]]:
+        """The installed backbone that builds the network, with its options."""
+        if isinstance(self.backbone, Tuned):
+            return self.backbone.header.backbone, self.backbone.header.options
+        return self.name, self.options
+
+    @property
+    def identity(self) -> str:
+        """With the weights' SHA-256, all that makes this network what it is."""
+        plugin = registry().find("backbone", self.architecture[0])
+        return repr((*self.architecture, plugin.package, plugin.version))
 
     @cached_property
     def engine(self) -> Engine:
         """Built on first use, so that a job served by the cache never loads the network."""
         network = self.backbone.network(self.layers, self.weights)
         return Engine(network, self.backbone.preprocessing, self.hardware)
+
+    def find_weights(self, supplied: Path | None, digest: Callable[[Path], str]) -> None:
+        """The user's file for this run, else the one they added, else the published one."""
+        if isinstance(self.backbone, Tuned):
+            if supplied:
+                raise UsageError(
+                    f"{self.name} is fine-tuned and has its own weights; drop --weights."
+                )
+            self.sha256 = checksum("", self.backbone.state)
+            return
+        if supplied:
+            file: store.WeightsFile | None = store.identify(supplied, digest, str(supplied))
+        else:
+            file = store.recall(self.name) or self._published(digest)
+        if file:
+            self.weights, self.sha256, self.supplied = file.path, file.sha256, supplied
+        if file and file.origin:
+            words = "%s has user-supplied weights: %s (SHA-256 %.12s)."
+            log.info(words, self.name, file.origin, file.sha256)
+
+    def _published(self, digest: Callable[[Path], str]) -> store.WeightsFile | None:
+        if record := registry().find("backbone", self.name).component.weights:
+            return store.fetch(self.name, record, digest)
+        path = self.backbone.weights()
+        return store.identify(path, digest) if path else None

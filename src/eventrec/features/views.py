@@ -1,6 +1,7 @@
 """The views of a photo that a network sees (section 2.2 of the paper)."""
 
 import math
+import random
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,16 @@ def make_views(
     if views != "single":
         stacks = [np.concatenate([stack, stack[:, :, ::-1]]) for stack in stacks]
     return [torch.from_numpy(stack) for stack in stacks]
+
+
+def random_crop(
+    photo: Image.Image, preprocessing: Preprocessing, draw: random.Random
+) -> torch.Tensor:
+    """One of the 30 `paper` views, for training: (H, W, 3) bytes."""
+    box = draw.choice(_five_crops(photo, draw.choice(SCALES)))
+    resample = Image.Resampling[preprocessing.interpolation.upper()]
+    pixels = torch.tensor(np.asarray(photo.resize((preprocessing.size,) * 2, resample, box)))
+    return pixels.flip(1) if draw.random() < 0.5 else pixels
 
 
 def _scaled(side: float, preprocessing: Preprocessing) -> int:

@@ -1,20 +1,24 @@
-"""The model file: safetensors with a JSON header. docs/formats.md describes it."""
+"""The model file. docs/formats.md describes it."""
 
-import hashlib
-import json
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import safetensors.torch
-import torch
-from safetensors import SafetensorError, safe_open
+from torch import Tensor
 
-from eventrec.errors import EventrecError, reason
-from eventrec.features.engine import Precision
-from eventrec.files import atomic, open_regular
+from eventrec.errors import EventrecError
+from eventrec.features.engine import Hardware, Precision
+from eventrec.features.tuned import Tuned, TunedHeader
+from eventrec.model.head import Head
+from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.recipe import Recipe
+from eventrec.model.resolve import create
 from eventrec.photos.find import must_exist
-from eventrec.plugin import Positive, State
+from eventrec.plugin import Positive
+from eventrec.plugin.hooks import Kind
+from eventrec.plugin.registry import registry
+from eventrec.plugin.weights import store
+from eventrec.tensors import inside, read_checked, under, write_checked
 
 FORMAT = 1
 FILE_NAME = "model.eventrec"
@@ -23,54 +27,108 @@ FILE_NAME = "model.eventrec"
 class StreamRecord(msgspec.Struct):
     layers: list[str]
     encoders: int
+    width: int
     weights_sha256: str | None
-    weights_path: str | None  # of user-supplied weights
+    weights_path: str | None  # of a file given with --weights
+    network: int | None  # its place among the fine-tuned networks
 
 
 class Header(msgspec.Struct):
     recipe: dict[str, Any]
     classes: list[str]
     streams: list[StreamRecord]
-    packages: dict[str, str]  # "kind name" -> the package that offered it
+    networks: list[TunedHeader]
+    temperatures: list[Positive]
+    needs: list[tuple[Kind, str, str]]  # each component's kind, name and package
     precision: Precision
-    temperature: Positive
     seed: int
 
 
-def write_model(path: Path, header: Header, tensors: State) -> None:
-    text = json.dumps(msgspec.to_builtins(header))
-    # Copies, because safetensors refuses tensors that share memory.
-    plain = {name: t.to("cpu", copy=True).contiguous() for name, t in tensors.items()}
-    metadata = {"eventrec_format": str(FORMAT), "header": text, "sha256": _checksum(text, plain)}
-    with atomic(path) as partial:
-        partial.write_bytes(safetensors.torch.save(plain, metadata))
+def write_model(
+    path: Path, pipeline: Pipeline, head: Head, classes: list[str], fingerprints: Tensor, seed: int
+) -> None:
+    nets = [source.backbone for source in pipeline.sources if isinstance(source.backbone, Tuned)]
+    tensors, streams = {"fingerprints": fingerprints}, []
+    names: list[tuple[Kind, str]] = [("classifier", pipeline.recipe.classifier.name)]
+    for n, net in enumerate(nets):
+        tensors |= under(f"networks.{n}", net.state)
+    for n, classifier in enumerate(head.classifiers):
+        tensors |= under(f"classifiers.{n}", classifier.state)
+    for s, (chain, width) in enumerate(zip(pipeline.chains, head.widths, strict=True)):
+        for e, encoder in enumerate(chain.encoders):
+            tensors |= under(f"streams.{s}.encoders.{e}", encoder.state)
+        source = chain.source
+        supplied = str(source.supplied) if source.supplied else None
+        network = nets.index(source.backbone) if isinstance(source.backbone, Tuned) else None
+        streams.append(
+            StreamRecord(chain.layers, len(chain.encoders), width, source.sha256, supplied, network)
+        )
+        chosen = {kind: choice.name for kind, choice in chain.stream.choices().items()}
+        names += (chosen | {"backbone": source.architecture[0]}).items()
+    header = Header(
+        recipe=pipeline.recipe.to_dict(),
+        classes=classes,
+        streams=streams,
+        networks=[net.header for net in nets],
+        temperatures=head.temperatures,
+        needs=[(*key, registry().find(*key).package) for key in dict.fromkeys(names)],
+        precision=pipeline.hardware.precision,
+        seed=seed,
+    )
+    write_checked(path, "model", FORMAT, header, tensors)
 
 
-def read_model(path: Path) -> tuple[Header, State]:
+def read_model(
+    path: Path, weights: Weights, device: str, precision: str, cache: bool
+) -> tuple[Pipeline, Head, list[str], Tensor, int]:
+    """The arguments of `write_model`."""
     must_exist(path)
-    open_regular(path).close()
-    try:
-        with safe_open(path, "pt") as file:
-            metadata = file.metadata() or {}
-            if (version := int(metadata.get("eventrec_format", 0))) > FORMAT:
-                raise EventrecError(f"{path} has the newer format {version}; upgrade eventrec.")
-            if version < 1:
-                raise ValueError("it holds other tensors")
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        text = metadata.get("header", "")
-        if _checksum(text, tensors) != metadata.get("sha256"):
-            raise ValueError("its checksum is wrong")
-        return msgspec.convert(json.loads(text), Header), tensors
-    except (SafetensorError, ValueError) as error:
-        raise EventrecError(
-            f"{path} is damaged or not an eventrec model ({reason(error)}); "
-            "copy it again, or make a new one with `eventrec run`."
-        ) from None
+    header, tensors = read_checked(path, "model", FORMAT, Header)
+    for kind, name, package in header.needs:
+        if not registry().offers(kind, name):
+            raise EventrecError(f"{path} needs the {kind} '{name}'; install {package}.")
+    recipe = Recipe.from_dict(header.recipe)
+    nets = [Tuned(net, inside(f"networks.{n}", tensors)) for n, net in enumerate(header.networks)]
+    tuned = {s: nets[r.network] for s, r in enumerate(header.streams) if r.network is not None}
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, header.precision), cache, tuned)
+    _restore_weights(pipeline, header.streams, weights)
+    for s, (chain, record) in enumerate(zip(pipeline.chains, header.streams, strict=True)):
+        chain.encoders = [chain.new_encoder() for _ in range(record.encoders)]
+        for e, encoder in enumerate(chain.encoders):
+            state = inside(f"streams.{s}.encoders.{e}", tensors)
+            encoder.state = {name: t.to(pipeline.hardware.device) for name, t in state.items()}
+    classifiers = [create("classifier", recipe.classifier) for _ in header.temperatures]
+    for n, classifier in enumerate(classifiers):
+        classifier.state = inside(f"classifiers.{n}", tensors)
+    head = Head(
+        recipe, [record.width for record in header.streams], classifiers, header.temperatures
+    )
+    return pipeline, head, header.classes, tensors["fingerprints"], header.seed
 
 
-def _checksum(header: str, tensors: State) -> str:
-    digest = hashlib.sha256(header.encode())
-    for name, tensor in sorted(tensors.items()):
-        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
-        digest.update(tensor.flatten().view(torch.uint8).numpy().data)
-    return digest.hexdigest()
+def _restore_weights(pipeline: Pipeline, records: list[StreamRecord], weights: Weights) -> None:
+    """Find the very weights and layers that the model was fitted with."""
+    supplied = pipeline.users_weights(weights)
+    pairs = list(zip(pipeline.chains, records, strict=True))
+    for chain, record in pairs:
+        name = chain.source.name
+        if record.weights_path and name not in supplied:
+            if Path(record.weights_path).exists():
+                supplied[name] = Path(record.weights_path)
+            elif not store.recall(name):
+                raise EventrecError(
+                    f"The model was fitted with the weights in {record.weights_path}, which is "
+                    f"gone; say where that file is with --weights {name}=PATH."
+                )
+    pipeline.find_weights(supplied)
+    for chain, record in pairs:
+        if chain.source.sha256 != record.weights_sha256:
+            raise EventrecError(
+                f"The weights of {chain.source.name} are not the file that the model was fitted "
+                f"with (SHA-256 {record.weights_sha256}); pass that one with --weights."
+            )
+        if chain.layers != record.layers:
+            raise EventrecError(
+                f"The model was fitted on {', '.join(record.layers)} of {chain.source.name}, but "
+                f"its tap now gives {', '.join(chain.layers)}; fit it again."
+            )

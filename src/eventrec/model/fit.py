@@ -2,31 +2,30 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
-from functools import partial
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import torch
+from torch import Tensor
 
-from eventrec.errors import UsageError
+from eventrec.errors import EventrecError
 from eventrec.features.cache import Cache
 from eventrec.features.engine import Hardware
-from eventrec.files import StrPath
-from eventrec.model.calibrate import fit_classifier
-from eventrec.model.model import Model, fingerprint
+from eventrec.files import StrPath, fingerprint
+from eventrec.model.head import Head
+from eventrec.model.model import Model
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create, make_recipe
+from eventrec.model.resolve import create, make_recipe, reads_probabilities
 from eventrec.model.rows import FileRows
 from eventrec.model.sample import fit_encoders
+from eventrec.model.tune import fine_tuned
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import read_set, training_classes
-from eventrec.photos.split import few_shots
+from eventrec.photos.plan import choose_training
 from eventrec.terminal import log
-
-MAX_SEED = 2**31 - 1
 
 
 def fit(
@@ -40,59 +39,105 @@ def fit(
     precision: str = "auto",
     cache: bool = True,
 ) -> Model:
-    """Fit on the training split of `data`, or on all of it when it has no splits."""
+    """Fit on the training split of `data`, or on all of it when it has no splits.
+
+    A recipe with `refit` is fitted on the val split too.
+    """
     pipeline = Pipeline(make_recipe(recipe), Hardware.choose(device, precision), cache)
-    supplied = pipeline.users_weights(weights)
     left_out = LeftOut()
-    train = choose_training(read_set(Path(data), left_out).train, shots, seed)
-    training_classes(train, left_out)
-    pipeline.find_weights(supplied)
-    return fit_pipeline(pipeline, train, seed, left_out)
+    photos = read_set(Path(data), left_out)
+    train = choose_training(photos.train, shots, seed) + (
+        photos.val if pipeline.recipe.refit else []
+    )
+    (ready,) = prepare(pipeline, weights, [train], seed, left_out)
+    return fit_pipeline(ready, train, seed, left_out)
 
 
-def choose_training(train: list[Entry], shots: int | None, seed: int) -> list[Entry]:
-    if not 0 <= seed <= MAX_SEED:
-        raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")
-    if shots is not None and shots < 1:
-        raise UsageError("The number of shots must be at least 1.")
-    return few_shots(train, shots, seed) if shots else train
+def prepare(
+    pipeline: Pipeline,
+    weights: Weights,
+    sets: Sequence[Sequence[Entry]],
+    seed: int,
+    left_out: LeftOut,
+) -> list[Pipeline]:
+    """Find the weights, then give a pipeline with its networks ready for each training set."""
+    for train in sets:
+        check_classes(pipeline.recipe, training_classes(train, left_out))
+    pipeline.find_weights(pipeline.users_weights(weights))
+    log.info("Running on %s in %s.", pipeline.hardware.device, pipeline.hardware.precision)
+    return fine_tuned(pipeline, sets, seed, left_out)
 
 
 def fit_pipeline(pipeline: Pipeline, train: Sequence[Entry], seed: int, left_out: LeftOut) -> Model:
-    """Fit the encoders, then the classifier. `train` has passed `training_classes`."""
-    log.info("Recipe: %s, with %s views.", pipeline.recipe, pipeline.recipe.views)
-    log.info("Running on %s in %s.", pipeline.hardware.device, pipeline.hardware.precision)
-    paths = [entry.path for entry in train]
-    with pipeline.cache() as kept, _rows_file(kept) as file:
-        # With no cache, a scratch one still spares the sampled photos a second forward pass.
-        with nullcontext(kept) if kept else _scratch_cache() as cache:
-            extractor = pipeline.extractor(cache)
-            if learning := [chain for chain in pipeline.chains if chain.sample_size]:
-                fit_encoders(learning, extractor, paths, seed)
-            cache.adding &= cache is kept
-            rows, used = FileRows(file), []
-            for photo in pipeline.encode(extractor, paths, "Training photos"):
-                if photo.vector is None:
-                    left_out.skip(paths[photo.index], str(photo.error))
-                else:
-                    rows.append(photo.vector)
-                    used.append((str(train[photo.index].label), fingerprint(photo.digest)))
-        rows.widths = tuple(pipeline.widths)
-        classes = sorted({label for label, _ in used})
-        numbers = {name: number for number, name in enumerate(classes)}
-        labels = torch.tensor([numbers[label] for label, _ in used])
-        prints = torch.tensor([mark for _, mark in used])
-        make = partial(create, "classifier", pipeline.recipe.classifier)
-        classifier, temperature = fit_classifier(make, rows, labels, classes, seed)
-    return Model(pipeline, classifier, classes, temperature, prints, seed)
+    """Fit the encoders, then the classifier, of a pipeline from `prepare`."""
+    seen = pipeline.tuned_on()
+    if reads_probabilities(pipeline.recipe):  # so there is no need to encode the photos
+        classes = training_classes(train, left_out)
+        head = Head.unfitted(pipeline.recipe, len(classes))
+    else:
+        paths = [entry.path for entry in train]
+        with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
+            classes, labels = numbered([str(train[index].label) for index in encoded.indices])
+            head = Head.fit(pipeline.recipe, encoded.rows, labels, classes, seed)
+        seen.append(torch.tensor(encoded.fingerprints))
+    return Model(pipeline, head, classes, torch.cat(seen).unique(), seed)
 
 
-def _rows_file(cache: Cache | None) -> BinaryIO:
-    """Beside the cache where it can be, since the system's temporary folder is often in memory."""
-    return tempfile.TemporaryFile(dir=cache.folder if cache and cache.adding else None)
+def numbered(labels: Sequence[str]) -> tuple[list[str], Tensor]:
+    """The classes in order, and each label's place among them."""
+    numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
+    return list(numbers), torch.tensor([numbers[label] for label in labels])
+
+
+@dataclass
+class EncodedSet:
+    rows: FileRows
+    indices: list[int]  # of the photos that could be read
+    fingerprints: list[int]
 
 
 @contextmanager
-def _scratch_cache() -> Iterator[Cache]:
-    with tempfile.TemporaryDirectory() as folder, closing(Cache(Path(folder))) as cache:
-        yield cache
+def encode_all(
+    pipeline: Pipeline,
+    paths: Sequence[Path],
+    title: str,
+    left_out: LeftOut,
+    seed: int | None = None,
+) -> Iterator[EncodedSet]:
+    """The photos' vectors, on disk. With a seed, the encoders are first fitted on these photos."""
+    learning = [chain for chain in pipeline.chains if chain.sample_size and seed is not None]
+    with ExitStack() as stack:
+        cache = kept = stack.enter_context(pipeline.cache())
+        # Beside the cache where it can be, since the system's temporary folder is often in memory.
+        folder = kept.folder if kept and kept.adding else None
+        encoded = EncodedSet(
+            FileRows(stack.enter_context(tempfile.TemporaryFile(dir=folder))), [], []
+        )
+        if learning and not kept:  # a scratch cache spares the sampled photos a second pass
+            scratch = stack.enter_context(tempfile.TemporaryDirectory())
+            cache = stack.enter_context(closing(Cache(Path(scratch))))
+        extractor = pipeline.extractor(cache)
+        if learning:
+            fit_encoders(learning, extractor, paths, seed or 0)
+        if cache and not kept:
+            cache.adding = False
+        for photo in pipeline.encode(extractor, paths, title):
+            if photo.vector is None:
+                left_out.skip(paths[photo.index], str(photo.error))
+            else:
+                encoded.rows.append(photo.vector, pipeline.widths)
+                encoded.indices.append(photo.index)
+                encoded.fingerprints.append(fingerprint(photo.digest))
+        if not encoded.indices:
+            raise EventrecError(f"None of the {len(paths):,} photos can be read.")
+        yield encoded
+
+
+def check_classes(recipe: Recipe, classes: list[str]) -> None:
+    """A network's own probabilities are for the classes that it was fine-tuned on."""
+    for stream in recipe.streams if reads_probabilities(recipe) else ():
+        if not stream.finetune and create("backbone", stream.backbone).header.classes != classes:
+            raise EventrecError(
+                f"{stream.backbone.name} was fine-tuned on other classes than these; "
+                "use --classifier svm, or fine-tune it again."
+            )

@@ -1,4 +1,4 @@
-"""A recipe's streams, made ready to turn photos into fused vectors."""
+"""A recipe's streams, made ready to turn photos into vectors."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,12 +14,12 @@ from eventrec.features.cache import Cache
 from eventrec.features.engine import Hardware
 from eventrec.features.extract import Extractor
 from eventrec.features.source import Source
+from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.files import StrPath, sha256
-from eventrec.model.recipe import Choice, Recipe
-from eventrec.model.resolve import create
+from eventrec.model.recipe import Recipe, Stream
+from eventrec.model.resolve import create, layers_of
 from eventrec.model.streams import Chain
 from eventrec.photos.find import must_exist
-from eventrec.plugin.registry import registry
 from eventrec.terminal import counted, log, progress
 
 # A file for the only backbone, or files by backbone name.
@@ -28,7 +28,7 @@ Weights = StrPath | Mapping[str, StrPath] | None
 
 @dataclass
 class Encoded:
-    """A photo's vector (D,), or else why it has none."""
+    """A photo's streams side by side (D,), each of unit length; or else why it has none."""
 
     index: int
     digest: str
@@ -37,25 +37,53 @@ class Encoded:
 
 
 class Pipeline:
-    def __init__(self, recipe: Recipe, hardware: Hardware, use_cache: bool):
+    """`tuned` has the networks of streams that are fine-tuned already, by stream number."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        hardware: Hardware,
+        use_cache: bool,
+        tuned: Mapping[int, Tuned] | None = None,
+    ):
         self.recipe, self.hardware, self.use_cache = recipe, hardware, use_cache
         self.widths: list[int] = []  # of each stream's vector, once a photo has been encoded
         # Training and scoring are one job, so neither evicts the other's cache entries.
         self._started = time.time_ns()
         sources: dict[str, Source] = {}
         self.chains = []
-        for stream in recipe.streams:
-            if (key := repr(stream.backbone)) not in sources:
-                sources[key] = self._source(stream.backbone)
-            chain = Chain(stream, sources[key])
+        for number, stream in enumerate(recipe.streams):
+            net = (tuned or {}).get(number)
+            if (key := repr((stream.backbone, stream.finetune))) not in sources:
+                sources[key] = self._source(stream, net)
+            chain = Chain(stream, sources[key], net.layers if net else layers_of(stream))
             chain.source.layers = list(dict.fromkeys(chain.source.layers + chain.layers))
             self.chains.append(chain)
-        self.sources = list(sources.values())
 
-    def _source(self, choice: Choice) -> Source:
-        plugin = registry().find("backbone", choice.name)
-        identity = repr((choice.name, choice.options, plugin.package, plugin.version))
-        return Source(choice.name, create("backbone", choice), identity, self.hardware)
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(chain.source for chain in self.chains))
+
+    def tuned_on(self) -> list[Tensor]:
+        """The fingerprints of the photos that each fine-tuned network has seen."""
+        nets = [source.backbone for source in self.sources]
+        return [net.state["fingerprints"] for net in nets if isinstance(net, Tuned)]
+
+    def _source(self, stream: Stream, net: Tuned | None) -> Source:
+        choice = stream.backbone
+        if net is None and is_tuned_file(choice.name):
+            net = Tuned.read(Path(choice.name))
+        return Source(choice.name, choice.options, net or create("backbone", choice), self.hardware)
+
+    def with_tuned(self, tuned: Mapping[int, Tuned]) -> "Pipeline":
+        """A new pipeline with these networks, which shares this one's other sources."""
+        other = Pipeline(self.recipe, self.hardware, self.use_cache, tuned)
+        for number, chain in enumerate(other.chains):
+            if number not in tuned:
+                chain.source = self.chains[number].source
+            elif not chain.source.sha256:
+                chain.source.find_weights(None, sha256)
+        return other
 
     def users_weights(self, weights: Weights) -> dict[str, Path]:
         """The user's files by backbone name, checked."""
@@ -73,18 +101,9 @@ class Pipeline:
         return {name: Path(path).absolute() for name, path in (weights or {}).items()}
 
     def find_weights(self, supplied: Mapping[str, Path]) -> None:
-        """Give each source the user's file, or else the published one, and identify it."""
         with self.cache() as cache:
             for source in self.sources:
-                source.user_supplied = source.name in supplied
-                source.weights = supplied.get(source.name) or source.backbone.weights()
-                if source.weights:
-                    source.sha256 = (cache.digest if cache else sha256)(source.weights)
-                if source.user_supplied:
-                    log.info(
-                        "%s has user-supplied weights: %s (SHA-256 %.12s).",
-                        *(source.name, source.weights, source.sha256),
-                    )
+                source.find_weights(supplied.get(source.name), cache.digest if cache else sha256)
 
     @contextmanager
     def cache(self) -> Iterator[Cache | None]:
@@ -98,7 +117,7 @@ class Pipeline:
         return Extractor(self.sources, self.recipe.views, cache)
 
     def encode(self, extractor: Extractor, paths: Sequence[Path], title: str) -> Iterator[Encoded]:
-        """Each photo's fused vector (equations 2 to 5), on the CPU, in the order of `paths`."""
+        """Each photo's vector, on the CPU, in the order of `paths`."""
         ready: dict[int, Encoded] = {}
         done = 0
         with progress(title, len(paths)) as advance:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import msgspec
 
@@ -13,6 +13,7 @@ from eventrec.files import StrPath, read_text
 from eventrec.plugin import Positive
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.training.schedule import FineTune
 
 STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
 MAX_RECIPE_BYTES = 10**6
@@ -24,6 +25,10 @@ class Choice(msgspec.Struct):
     name: str
     options: dict[str, Any] = {}
 
+    @property
+    def short(self) -> str:
+        return self.name.removeprefix("layer:")
+
 
 class Stream(msgspec.Struct):
     """What is left as None gets its usual value when the recipe is resolved."""
@@ -33,6 +38,8 @@ class Stream(msgspec.Struct):
     normalizer: Choice | None = None
     encoder: Choice | None = None
     weight: Positive = 1.0
+    finetune: bool | None = None  # by default, whether the recipe has a [finetune] table
+    role: Literal["object", "scene"] | None = None
 
     def choices(self) -> dict[Kind, Choice]:
         return {kind: choice for kind in STREAM_KINDS if (choice := getattr(self, kind))}
@@ -42,6 +49,14 @@ class Recipe(msgspec.Struct):
     streams: list[Stream]
     classifier: Choice = msgspec.field(default_factory=lambda: Choice("svm"))
     views: Views = "single"
+    fuse: Literal["features", "scores"] = "features"
+    finetune: FineTune | None = None
+    refit: bool = False  # after scoring, fit again with the val photos added
+    submission: bool = False  # write ChaLearn's ZIP for the unlabelled test photos
+
+    @property
+    def weights(self) -> list[float]:
+        return [stream.weight for stream in self.streams]
 
     @classmethod
     def load(cls, name: StrPath) -> Self:
@@ -68,6 +83,10 @@ class Recipe(msgspec.Struct):
             _expand(stream, Stream, "stream key") if isinstance(stream, dict) else stream
             for stream in streams
         ]
+        if isinstance(tuning := plain.get("finetune"), bool):
+            plain["finetune"] = {} if tuning else None
+        elif isinstance(tuning, dict):
+            _expand(tuning, FineTune, "finetune setting")
         if plain.get("views", "single") not in get_args(Views):
             raise unknown("kind of views", str(plain["views"]), get_args(Views))
         try:
@@ -77,24 +96,25 @@ class Recipe(msgspec.Struct):
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `from_dict` reads."""
-        streams = [
-            {kind: _table(choice) for kind, choice in stream.choices().items()}
-            | {"weight": stream.weight}
-            for stream in self.streams
-        ]
-        return {"views": self.views, "classifier": _table(self.classifier), "streams": streams}
+        return _table(self) | {"streams": [_table(stream) for stream in self.streams]}
 
     def __str__(self) -> str:
         streams = (
-            " > ".join(choice.name.removeprefix("layer:") for choice in stream.choices().values())
+            "fine-tuned " * bool(stream.finetune)
+            + " > ".join(choice.short for choice in stream.choices().values())
             + ("" if stream.weight == 1 else f" x {stream.weight:g}")
             for stream in self.streams
         )
         return f"{' + '.join(f'[{text}]' for text in streams)} > {self.classifier.name}"
 
 
-def _table(choice: Choice) -> dict[str, Any]:
-    return {"name": choice.name, **msgspec.to_builtins(choice.options)}
+def _table(value: Any) -> Any:
+    if isinstance(value, Choice):
+        return {"name": value.name, **msgspec.to_builtins(value.options)}
+    if isinstance(value, msgspec.Struct):
+        fields = msgspec.structs.asdict(value).items()
+        return {name: _table(field) for name, field in fields if field is not None}
+    return value
 
 
 def _expand(table: Mapping[str, Any], struct: type[msgspec.Struct], what: str) -> dict[str, Any]:

@@ -1,20 +1,22 @@
 """From a recipe and the command line's shorthand to a recipe with nothing left open."""
 
-import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from eventrec.errors import UsageError, unknown
+from eventrec.features.tuned import EVENTS, Tuned, TunedHeader, is_tuned_file
 from eventrec.files import StrPath
-from eventrec.model.recipe import STREAM_KINDS, Choice, Recipe, Stream
-from eventrec.plugin import Backbone, Layers
+from eventrec.model.recipe import Choice, Recipe, Stream
+from eventrec.model.settings import apply_setting
+from eventrec.plugin import Layers
 from eventrec.plugin.hooks import Kind
-from eventrec.plugin.options import parameters
 from eventrec.plugin.registry import registry
+from eventrec.training.schedule import FineTune
 
 
 def make_recipe(
@@ -26,49 +28,75 @@ def make_recipe(
     encoder: str | None = None,
     classifier: str | None = None,
     views: str | None = None,
+    finetune: bool | None = None,
+    swap: Mapping[str, str] | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Recipe:
     """Change `base` as the flags of `eventrec run` do, fill in the rest, and check all of it.
 
-    Several backbones or taps make a stream for each pair. `settings` are those of `--set`.
+    Several backbones or taps make a stream for each pair. `swap` maps a role or a backbone's
+    name to another backbone, or to "none". `settings` are those of `--set`.
     """
-    recipe = base if isinstance(base, Recipe) else Recipe.load(base)
+    recipe = deepcopy(base) if isinstance(base, Recipe) else Recipe.load(base)
+    if finetune is not None:
+        recipe.finetune = (recipe.finetune or FineTune()) if finetune else None
     streams: list[Stream] = []
-    for stream in recipe.streams:
+    for stream in _swapped(recipe.streams, swap or {}):
+        tuned = recipe.finetune is not None and (finetune or stream.finetune is not False)
+        if stream.finetune and not tuned and finetune is None:
+            raise UsageError("A stream asks for fine-tuning; add a [finetune] table to the recipe.")
         for net, layer in product(_each(backbone, stream.backbone), _each(tap, stream.tap)):
-            made = _complete(replace(stream, backbone=net, tap=layer), normalizer, encoder)
-            if made not in streams:
-                streams.append(deepcopy(made))
-    table = Recipe(streams, _chosen(classifier, recipe.classifier)).to_dict()
+            role = None if backbone else stream.role
+            made = replace(stream, backbone=net, tap=layer, finetune=tuned, role=role)
+            if (made := _complete(made, normalizer, encoder)) not in streams:
+                streams.append(made)
+    chosen = _chosen(classifier, recipe.classifier)
+    table = replace(recipe, streams=streams, classifier=chosen).to_dict()
     table["views"] = views or recipe.views
     for key, value in (settings or {}).items():
-        _set(table, key, value)
+        apply_setting(table, key, value)
     recipe = Recipe.from_dict(table)
     for stream in recipe.streams:
         for kind, choice in stream.choices().items():
             _fill_options(kind, choice)
-        _check(stream, recipe)
     _fill_options("classifier", recipe.classifier)
+    _check(recipe)
     return recipe
 
 
-def parse_setting(text: str) -> tuple[str, Any]:
-    """KEY=VALUE. A value in brackets or quotes is TOML; any other is converted by its option."""
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise UsageError(f"--set takes KEY=VALUE, such as svm.C=10, and not '{text}'.")
-    if not value.startswith(("[", "{", '"', "'")):
-        return key, value
-    try:
-        return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
-        raise UsageError(
-            f'The value of {key} is not valid TOML; write a list as ["a", "b"].'
-        ) from None
-
-
 def create(kind: Kind, choice: Choice) -> Any:
+    """The component. Of a fine-tuned network's file, only the description is read."""
+    if kind == "backbone" and is_tuned_file(choice.name):
+        return Tuned.read(Path(choice.name), with_tensors=False)
     return registry().create(kind, choice.name, choice.options)
+
+
+def layers_of(stream: Stream) -> Layers:
+    """Those that the stream's network will have when it runs."""
+    backbone = create("backbone", stream.backbone)
+    if stream.finetune and not isinstance(backbone, Tuned):
+        backbone = Tuned(TunedHeader(stream.backbone.name, stream.backbone.options))
+    layers: Layers = backbone.layers
+    return layers
+
+
+def reads_probabilities(recipe: Recipe) -> bool:
+    return getattr(create("classifier", recipe.classifier), "reads_probabilities", False)
+
+
+def _swapped(streams: list[Stream], swap: Mapping[str, str]) -> list[Stream]:
+    known = dict.fromkeys(key for s in streams for key in (s.role, s.backbone.name) if key)
+    for key in swap:
+        if key not in known:
+            raise unknown("role or backbone in this recipe", key, known)
+    names = [swap.get(s.role or "", swap.get(s.backbone.name)) for s in streams]
+    if set(names) == {"none"}:
+        raise UsageError("That leaves the recipe with no network; keep one.")
+    return [
+        replace(stream, backbone=_chosen(name, stream.backbone))
+        for stream, name in zip(streams, names, strict=True)
+        if name != "none"
+    ]
 
 
 def _chosen(name: str | None, current: Any) -> Any:
@@ -83,17 +111,21 @@ def _each(names: str | Sequence[str], current: Choice | None) -> list[Any]:
 
 def _complete(stream: Stream, normalizer: str | None, encoder: str | None) -> Stream:
     """Apply the two flags, which are for local layers, and give what is unset its usual value."""
-    for kind, name in (("normalizer", normalizer), ("encoder", encoder)):
-        if name:
-            registry().find(kind, name)  # type: ignore[arg-type]
-    layers: Layers = create("backbone", stream.backbone).layers
+    if normalizer:
+        registry().find("normalizer", normalizer)
+    if encoder:
+        registry().find("encoder", encoder)
+    layers = layers_of(stream)
     wants_local = encoder or normalizer or stream.encoder or stream.normalizer
     tap = _tap(stream.tap or Choice("local" if wants_local else "global"), layers)
-    if set(create("tap", tap).select(layers)) <= set(layers.pooled):
+    selected = create("tap", tap).select(layers)
+    if set(selected) <= set(layers.pooled):
         normalizer = encoder = None
+        if stream.encoder and create("encoder", stream.encoder).sample_size:
+            stream = replace(stream, normalizer=None, encoder=None)  # they were for a local layer
     encoding = _chosen(encoder, stream.encoder) or Choice("mean")
-    usual = Choice(create("encoder", encoding).normalizer)
-    normalizing = _chosen(normalizer, stream.normalizer) or usual
+    usual = "softmax" if selected == [EVENTS] else create("encoder", encoding).normalizer
+    normalizing = _chosen(normalizer, stream.normalizer) or Choice(usual)
     return replace(stream, tap=tap, normalizer=normalizing, encoder=encoding)
 
 
@@ -105,58 +137,38 @@ def _tap(choice: Choice, layers: Layers) -> Choice:
     for spelling in (choice.name, choice.name.replace("-", "_")):  # the paper prints conv5-3
         if spelling in names:
             return Choice(f"layer:{spelling}", choice.options)
+    if choice.name == EVENTS:
+        raise UsageError(f"Only a fine-tuned network has the layer '{EVENTS}'; add --finetune.")
     taps = [name for name in registry().names("tap") if ":" not in name]
     raise unknown("tap or layer", choice.name, [*taps, *names])
 
 
-def _set(table: dict[str, Any], key: str, value: Any) -> None:
-    """[streams.N.]weight, or [streams.N.]OWNER.OPTION, where OWNER is a kind or a name."""
-    streams, parts = table["streams"], key.split(".")
-    if parts[0] == "streams":
-        by_number = {str(number): stream for number, stream in enumerate(streams)}
-        if (number := "".join(parts[1:2])) not in by_number:
-            raise unknown("stream", number, by_number)
-        streams, parts = [by_number[number]], parts[2:]
-    if parts == ["weight"]:
-        for stream in streams:
-            stream["weight"] = value
-        return
-    if len(parts) != 2:
-        raise UsageError(f"'{key}' is not a setting; write one like svm.C or streams.0.weight.")
-    owner, option = parts
-    owners = list(_owners(streams, table["classifier"]))
-    meant = [(kind, choice) for name, kind, choice in owners if name == owner]
-    if not meant:
-        raise unknown("component in this recipe", owner, dict.fromkeys(n for n, *_ in owners))
-    options = [parameters(registry().find(kind, choice["name"]).load()) for kind, choice in meant]
-    if not any(option in known for known in options):
-        raise unknown(f"{owner} option", option, {name: 0 for known in options for name in known})
-    for (_, choice), known in zip(meant, options, strict=True):
-        if option in known:
-            choice[option] = value
-
-
-def _owners(
-    streams: list[dict[str, Any]], classifier: dict[str, Any]
-) -> Iterator[tuple[str, Kind, dict[str, Any]]]:
-    """Each component's table, once under its kind and once under its name."""
-    chosen = [(kind, stream[kind]) for stream in streams for kind in STREAM_KINDS]
-    for kind, choice in [*chosen, ("classifier", classifier)]:
-        yield kind, kind, choice
-        yield choice["name"].partition(":")[0], kind, choice
-
-
 def _fill_options(kind: Kind, choice: Choice) -> None:
     """A model stores every option, so that a later change of defaults leaves it as it was."""
-    choice.options = registry().options(kind, choice.name, choice.options)
+    if not (kind == "backbone" and is_tuned_file(choice.name)):
+        choice.options = registry().options(kind, choice.name, choice.options)
     create(kind, choice)
 
 
-def _check(stream: Stream, recipe: Recipe) -> None:
-    backbone: Backbone = create("backbone", stream.backbone)
-    create("tap", stream.choices()["tap"]).select(backbone.layers)
-    if recipe.views == "dense" and backbone.preprocessing.fixed:
-        raise UsageError(
-            f"{stream.backbone.name} takes one size of input, so it has no dense views; "
-            "use --views single or paper."
-        )
+def _check(recipe: Recipe) -> None:
+    can_freeze: list[str] = []
+    for stream in recipe.streams:
+        layers, choices = layers_of(stream), stream.choices()
+        selected = create("tap", choices["tap"]).select(layers)
+        can_freeze += (*layers.local, *layers.pooled[:-1]) if stream.finetune else ()
+        if recipe.views == "dense" and create("backbone", stream.backbone).preprocessing.fixed:
+            raise UsageError(
+                f"{stream.backbone.name} takes one size of input, so it has no dense views; "
+                "use --views single or paper."
+            )
+        if reads_probabilities(recipe) and (
+            (selected, choices["normalizer"].name) != ([EVENTS], "softmax")
+            or (len(recipe.streams) > 1 and recipe.fuse != "scores")
+        ):
+            raise UsageError(
+                f"The classifier {recipe.classifier.name} needs the layer '{EVENTS}' of fine-tuned "
+                "networks, fused by scores; start from --recipe oscnn-softmax."
+            )
+    for name in recipe.finetune.frozen if recipe.finetune else ():
+        if name not in can_freeze:
+            raise unknown("layer to freeze", name, dict.fromkeys(can_freeze))

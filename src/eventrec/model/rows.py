@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -16,21 +17,33 @@ class FileRows:
 
     def __init__(self, file: BinaryIO):
         self.widths: Sequence[int] = ()
-        self._file, self._width = file, 0
-        self._numbers: list[int] = []  # places in the file
-        self._whole = self
+        self._file, self._row_bytes = file, 0
+        self._numbers: list[int] = []  # each row's place in the file
+        self._pieces: list[tuple[int, float]] = []  # each stream's first column there, and weight
+        self._whole: FileRows | None = None  # what these rows were taken from
         self._gram: Tensor | None = None
 
-    def append(self, vector: Tensor) -> None:
-        """Add a row (D,). All rows are added before any is read."""
-        self._file.write(vector.contiguous().numpy().data)
-        self._width = len(vector)
+    def append(self, vector: Tensor, widths: Sequence[int]) -> None:
+        """Add a row (D,) of streams of these widths. All rows are added before any is read."""
+        self._row_bytes = self._file.write(vector.contiguous().numpy().tobytes())
+        self.widths = tuple(widths)
+        self._pieces = [(start, 1.0) for start in accumulate(widths[:-1], initial=0)]
         self._numbers.append(len(self))
+
+    def select(self, streams: Sequence[int], weights: Sequence[float] | None = None) -> Self:
+        """Some of the streams, each times a weight."""
+        part = copy.copy(self)
+        part.widths = tuple(self.widths[stream] for stream in streams)
+        pieces = zip(streams, weights or [1.0] * len(streams), strict=True)
+        part._pieces = [(self._pieces[s][0], self._pieces[s][1] * weight) for s, weight in pieces]
+        part._whole = part._gram = None
+        return part
 
     def take(self, indices: Sequence[int]) -> Self:
         """Some of the rows, sharing the file and the Gram matrix."""
         part = copy.copy(self)
         part._numbers = [self._numbers[index] for index in indices]
+        part._whole = self if self._whole is None else self._whole
         return part
 
     def __len__(self) -> int:
@@ -43,7 +56,7 @@ class FileRows:
         return self._read(slice(None))
 
     def gram(self) -> Tensor:
-        if self._whole is not self:
+        if self._whole is not None:
             numbers = torch.tensor(self._numbers)
             return self._whole.gram()[numbers[:, None], numbers]
         if self._gram is None:
@@ -58,19 +71,23 @@ class FileRows:
         return self._gram
 
     def combine(self, coefficients: Tensor) -> Tensor:
-        total = torch.zeros(len(coefficients), self._width)
+        total = torch.zeros(len(coefficients), sum(self.widths))
         for span in self._spans():
             total.addmm_(coefficients[:, span].float(), self._read(span))
         return total
 
     def _spans(self) -> list[slice]:
-        step = max(1, BLOCK_BYTES // (4 * self._width))
+        step = max(1, BLOCK_BYTES // (4 * sum(self.widths)))
         return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def _read(self, span: slice) -> Tensor:
         numbers = self._numbers[span]
-        block = np.empty((len(numbers), self._width), np.float32)
-        for row, number in zip(block, numbers, strict=True):
-            self._file.seek(number * row.nbytes)
-            self._file.readinto(row)  # type: ignore[attr-defined]
+        block = np.empty((len(numbers), sum(self.widths)), np.float32)
+        streams = np.split(block, np.cumsum(self.widths)[:-1], axis=1)
+        for stream, (start, weight) in zip(streams, self._pieces, strict=True):
+            for row, number in zip(stream, numbers, strict=True):
+                self._file.seek(number * self._row_bytes + 4 * start)
+                self._file.readinto(row)  # type: ignore[attr-defined]
+            if weight != 1:
+                stream *= weight
         return torch.from_numpy(block)

@@ -8,6 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from eventrec.errors import EventrecError
 from eventrec.features.extract import Batch, Extractor
 from eventrec.model.streams import Chain
 from eventrec.terminal import progress
@@ -30,6 +31,8 @@ def fit_encoders(
                 advance(len(batch.photos))
             if samples:
                 break
+    if not samples:
+        raise EventrecError(f"None of the {len(paths):,} photos can be read.")
     with progress("Fitting encoders", len(chains)) as advance:
         for chain in chains:
             # In the photos' order, because the order of batches depends on what was cached.

@@ -11,7 +11,7 @@ from eventrec.features.extract import Batch
 from eventrec.features.source import Source
 from eventrec.model.recipe import Stream
 from eventrec.model.resolve import create
-from eventrec.plugin import Encoder, LayerTap, LocalNormalizer
+from eventrec.plugin import Encoder, Layers, LayerTap, LocalNormalizer
 
 PIECE = 2048  # descriptors of a photo given to an encoder at once
 
@@ -19,12 +19,12 @@ PIECE = 2048  # descriptors of a photo given to an encoder at once
 class Chain:
     """A recipe's stream, with its components made."""
 
-    def __init__(self, stream: Stream, source: Source):
-        self.source, self.weight = source, stream.weight
+    def __init__(self, stream: Stream, source: Source, layers: Layers):
+        self.stream, self.source = stream, source
         self._choices = stream.choices()
         self.tap: LayerTap = create("tap", self._choices["tap"])
         self.normalizer: LocalNormalizer = create("normalizer", self._choices["normalizer"])
-        self.layers = list(self.tap.select(source.backbone.layers))
+        self.layers = list(self.tap.select(layers))
         self.encoders: list[Encoder] = []  # one for each output of the normalizer
         self.sample_size: int = self.new_encoder().sample_size
 
@@ -41,7 +41,7 @@ class Chain:
                 yield [output.flatten(2).mT for output in self.normalizer(tapped)]
 
     def encode(self, batch: Batch) -> Tensor:
-        """(B, D), summed over views before it is normalised (section 2.2), times the weight."""
+        """(B, D), summed over views before it is normalised (section 2.2)."""
         sums: dict[int, Tensor] = {}
         counts: Counter[int] = Counter()
         for outputs in self.descriptors(batch):
@@ -52,4 +52,4 @@ class Chain:
                     sums[number] = sums.get(number, 0) + encoder.accumulate(piece)
         parts = [encoder.finish(sums[n], counts[n]) for n, encoder in enumerate(self.encoders)]
         vector = torch.cat([F.normalize(part, dim=1) for part in parts], dim=1)
-        return self.weight * F.normalize(vector, dim=1)
+        return F.normalize(vector, dim=1)

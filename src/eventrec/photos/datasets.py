@@ -44,8 +44,11 @@ def _make_once(folder: Path, fill: Callable[[Path], None]) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
         fill(made := Path(scratch, folder.name))
-        if not folder.exists():  # another process may have finished first
+        try:
             made.rename(folder)
+        except OSError:
+            if not folder.exists():  # else another process finished first
+                raise
 
 
 def _fetch_wider(split: str, archive: Path, folder: Path) -> None:

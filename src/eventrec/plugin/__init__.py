@@ -2,7 +2,6 @@
 
 from eventrec.errors import EventrecError, UsageError, reason, unknown
 from eventrec.plugin.hooks import Component, hookimpl
-from eventrec.plugin.hub import hub_file
 from eventrec.plugin.interfaces import (
     Backbone,
     Classifier,
@@ -15,7 +14,9 @@ from eventrec.plugin.interfaces import (
     State,
 )
 from eventrec.plugin.options import Count, Positive
-from eventrec.plugin.weights import load_weights, read_weights
+from eventrec.plugin.weights.formats import load_weights, read_weights
+from eventrec.plugin.weights.hub import hub_file
+from eventrec.plugin.weights.store import Published
 
 __all__ = [
     "Backbone",
@@ -29,6 +30,7 @@ __all__ = [
     "LocalNormalizer",
     "Positive",
     "Preprocessing",
+    "Published",
     "Rows",
     "State",
     "UsageError",

@@ -6,6 +6,8 @@ from typing import Literal, get_args
 
 import pluggy
 
+from eventrec.plugin.weights.store import Published
+
 Kind = Literal["backbone", "tap", "normalizer", "encoder", "classifier", "recipe"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -19,13 +21,14 @@ class Component:
 
     `target` is "module:Class", imported on first use; for a recipe it is "package:file.toml".
     A name such as "timm:NAME" declares a family: what the user types after the colon
-    is the constructor's first argument.
+    is the constructor's first argument. A backbone with `weights` has them fetched by the core.
     """
 
     kind: Kind
     name: str
     summary: str
     target: str
+    weights: Published | None = None
 
 
 @hookspec

@@ -57,10 +57,17 @@ class Backbone(Protocol):
     def preprocessing(self) -> Preprocessing: ...
 
     def weights(self) -> Path | None:
-        """The published weights file, downloaded if need be; None if nothing was learned."""
+        """The published weights, downloaded if need be; None if nothing was learned.
+
+        The core asks only when neither the user nor the component's record gives a file.
+        """
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
-        """A module from pixels (B, 3, H, W) to one map (B, C, H', W') for each of `layers`."""
+        """A module from pixels (B, 3, H, W) to one map (B, C, H', W') for each of `layers`.
+
+        `weights` is a safetensors file. For a fine-tuned network it is None, and the core fills
+        the whole module: so a parameter's name must not depend on `layers`.
+        """
 
 
 class LayerTap(Protocol):
@@ -120,7 +127,11 @@ class Rows(Protocol):
 
 
 class Classifier(Protocol):
-    """Scores vectors for each class. It works on the CPU."""
+    """Scores vectors for each class. It works on the CPU.
+
+    One that sets `reads_probabilities = True` gets a fine-tuned network's class probabilities,
+    scaled to unit length, and gives log-probabilities, which the core leaves as they are.
+    """
 
     state: State
 

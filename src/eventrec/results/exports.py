@@ -10,21 +10,24 @@ from rich.cells import cell_len, set_cell_size
 
 from eventrec.files import atomic
 from eventrec.model.model import Prediction
+from eventrec.results.chalearn import write_submission
+from eventrec.results.tables import spreadsheet_text
 from eventrec.terminal import printable
 
-Format = Literal["table", "csv", "jsonl"]
+Format = Literal["table", "csv", "jsonl", "chalearn"]
 
 
 def save_predictions(
     predictions: Iterable[Prediction], classes: Sequence[str], path: Path, form: Format
 ) -> None:
-    # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
-    encoding = "utf-8-sig" if form == "csv" else "utf-8"
-    with (
-        atomic(path) as partial,
-        partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
-    ):
-        write_predictions(predictions, classes, file, form)
+    with atomic(path) as partial:
+        if form == "chalearn":
+            write_submission(predictions, classes, partial)
+            return
+        # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
+        encoding = "utf-8-sig" if form == "csv" else "utf-8"
+        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
+            write_predictions(predictions, classes, file, form)
 
 
 def write_predictions(
@@ -44,12 +47,10 @@ def _table(predictions: Iterable[Prediction], classes: Sequence[str], file: Text
 
 def _csv(predictions: Iterable[Prediction], classes: Sequence[str], file: TextIO) -> None:
     def text(value: object) -> str:
-        """An apostrophe keeps a spreadsheet from running the cell as a formula."""
-        cell = printable(value) if file.isatty() else str(value)
-        return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+        return spreadsheet_text(printable(value) if file.isatty() else str(value))
 
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(["path", "label", "score", "error", *(f"score:{text(c)}" for c in classes)])
+    writer.writerow(["path", "label", "score", "error", *(text(f"score:{c}") for c in classes)])
     for row in predictions:
         numbers = [row.scores.get(name) for name in classes]
         writer.writerow(

@@ -1,25 +1,30 @@
-"""`run` and `evaluate`. Each checks all that it can before it starts any long work."""
+"""`run`, `evaluate` and `finetune`. Each checks all that it can before any long work."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, cast
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, UsageError
 from eventrec.features.engine import Hardware
+from eventrec.features.tuned import EVENTS, SUFFIX, Tuned, is_tuned_file
 from eventrec.files import StrPath, check_writable
 from eventrec.model.file import FILE_NAME
-from eventrec.model.fit import choose_training, fit_pipeline
+from eventrec.model.fit import fit_pipeline, prepare
 from eventrec.model.model import Model, Prediction
 from eventrec.model.pipeline import Pipeline, Weights
-from eventrec.model.recipe import Recipe
+from eventrec.model.recipe import Choice, Recipe, Stream
 from eventrec.model.resolve import make_recipe
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import check_known, read_entries, read_set, training_classes
-from eventrec.photos.split import split
+from eventrec.photos.labelled import check_known, read_set
+from eventrec.photos.plan import make_plan
+from eventrec.results.chalearn import check_names
 from eventrec.results.exports import save_predictions
 from eventrec.results.metrics import Evaluation, score
-from eventrec.terminal import counted, log
+from eventrec.terminal import log
 
-METRICS, PREDICTIONS, UNLABELLED = "metrics.json", "predictions.jsonl", "unlabelled.jsonl"
+METRICS, PREDICTIONS = "metrics.json", "predictions.jsonl"
+UNLABELLED, SUBMISSION = "unlabelled.jsonl", "submission.zip"
 
 
 @dataclass
@@ -36,7 +41,6 @@ def run(
     test: StrPath | None = None,
     out: StrPath | None = None,
     force: bool = False,
-    refit: bool = False,
     weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
@@ -46,56 +50,37 @@ def run(
 ) -> Run:
     """Fit a recipe and score it on `test`, else the set's test or val, else a seeded split.
 
-    With `refit`, the model is then fitted again with the val or held-out photos added.
     With `out`, the model, metrics and predictions are written to that folder.
     """
-    _check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, UNLABELLED)
-    left_out = LeftOut()
-    photos = read_set(Path(data), left_out)
-    if test is not None:
-        given = read_entries(Path(test), left_out)
-        photos.test = next(
-            (part for name in ("test", "val") if (part := [e for e in given if e.split == name])),
-            given,
-        )
-    pipeline = Pipeline(make_recipe(recipe), Hardware.choose(device, precision), cache)
-    supplied = pipeline.users_weights(weights)
-    if not photos.train:
-        raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
-    training_classes(photos.train, left_out)
-    if not (held_out := photos.held_out()):
-        usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
-        photos.train, photos.val = split(usable, seed)
-        held_out = ("held-out", photos.val)
-        if not photos.val:
-            raise EventrecError(
-                f"{data} has too few different photos to hold any out for a score; "
-                "give a class a second photo, or use --test."
-            )
-    name, scored = held_out
-    train = choose_training(photos.train, shots, seed)
-    classes = training_classes(train, left_out)
-    check_known(scored, classes, name)
-    log.info(
-        "%s of %d classes for training, and %s %s for scoring.",
-        *(counted(len(train), "photo"), len(classes), f"{len(scored):,}", name),
-    )
+    check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, UNLABELLED, SUBMISSION)
+    recipe, plan = make_recipe(recipe), make_plan(data, test, shots, seed)
+    if recipe.submission:
+        check_names(plan.unlabelled)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
+    sets = [plan.train, plan.train + plan.val] if recipe.refit and plan.val else [plan.train]
+    pipeline.users_weights(weights)
+    plan.announce()
+    log.info("Recipe: %s, with %s views.", recipe, recipe.views)
+    ready = prepare(pipeline, weights, sets, seed, plan.left_out)
 
-    pipeline.find_weights(supplied)
-    model = fit_pipeline(pipeline, train, seed, left_out)
-    evaluation = score(model, name, scored, left_out)
-    if refit and photos.val:
-        model = fit_pipeline(pipeline, train + photos.val, seed, left_out)
-    rest = [entry.path for entry in photos.test if not entry.label]
-    unlabelled = list(model.stream(rest, left_out)) if rest else []
+    model = fit_pipeline(ready.pop(0), plan.train, seed, plan.left_out)
+    evaluation = score(model, plan.split, plan.scored, plan.left_out)
+    if ready:
+        log.info("Refitting with the %s val photos added.", f"{len(plan.val):,}")
+        model = fit_pipeline(ready.pop(), sets[1], seed, plan.left_out)
+    unlabelled = list(model.stream(plan.unlabelled, plan.left_out)) if plan.unlabelled else []
+    if recipe.submission and not unlabelled:
+        log.warning("There is no submission, because there are no unlabelled test photos.")
 
     if out is not None:
         model.save(Path(out, FILE_NAME), force=force)
         _save(evaluation, model, Path(out))
+        for name in (UNLABELLED, SUBMISSION):  # those of a replaced run would pass for this one's
+            Path(out, name).unlink(missing_ok=True)
         if unlabelled:
             save_predictions(unlabelled, model.classes, Path(out, UNLABELLED), "jsonl")
-        else:  # one from a replaced run would pass for this model's
-            Path(out, UNLABELLED).unlink(missing_ok=True)
+        if unlabelled and recipe.submission:
+            save_predictions(unlabelled, model.classes, Path(out, SUBMISSION), "chalearn")
     return Run(model, evaluation, unlabelled)
 
 
@@ -103,7 +88,7 @@ def evaluate(
     model: Model, data: StrPath, *, out: StrPath | None = None, force: bool = False
 ) -> Evaluation:
     """Score a model on the set's test split, else its val split, else all of it."""
-    _check_out(out, force, METRICS, PREDICTIONS)
+    check_out(out, force, METRICS, PREDICTIONS)
     left_out = LeftOut()
     photos = read_set(Path(data), left_out)
     name, scored = photos.held_out() or ("all", photos.train)
@@ -116,9 +101,42 @@ def evaluate(
     return evaluation
 
 
-def _check_out(out: StrPath | None, force: bool, *names: str) -> None:
-    for name in names if out is not None else ():
-        check_writable(Path(out or "", name), force)
+def finetune(
+    data: StrPath,
+    backbone: str,
+    output: StrPath,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    force: bool = False,
+    weights: Weights = None,
+    shots: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    cache: bool = True,
+) -> Evaluation:
+    """Fine-tune on the photos that `run` trains on, and write a file that is itself a backbone.
+
+    Returns the scores of the network's own softmax. `settings` are those of `--set`.
+    """
+    if not is_tuned_file(str(output)):
+        raise UsageError(f"The name of a fine-tuned network ends in {SUFFIX}, unlike {output}.")
+    check_writable(Path(output), force)
+    base = Recipe([Stream(Choice(backbone), Choice(EVENTS))], Choice("softmax"))
+    recipe = make_recipe(base, finetune=True, settings=settings)
+    plan = make_plan(data, None, shots, seed)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
+    plan.announce()
+    (ready,) = prepare(pipeline, weights, [plan.train], seed, plan.left_out)
+    cast(Tuned, ready.sources[0].backbone).save(Path(output))
+    model = fit_pipeline(ready, plan.train, seed, plan.left_out)
+    return score(model, plan.split, plan.scored, plan.left_out)
+
+
+def check_out(out: StrPath | None, force: bool, *names: str) -> None:
+    if out is not None:
+        for name in names:
+            check_writable(Path(out, name), force)
 
 
 def _save(evaluation: Evaluation, model: Model, out: Path) -> None:

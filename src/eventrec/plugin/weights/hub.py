@@ -2,22 +2,31 @@
 
 from pathlib import Path
 
-from eventrec.errors import EventrecError, reason
+from eventrec.errors import WeightsUnavailable, reason
 from eventrec.terminal import log
 
+FILE_NAME = "model.safetensors"
 
-def hub_file(repository: str, name: str = "model.safetensors") -> Path:
+
+def hub_file_on_disk(repository: str, name: str = FILE_NAME) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    cached = try_to_load_from_cache(repository, name)
+    return Path(cached) if isinstance(cached, str) else None
+
+
+def hub_file(repository: str, name: str = FILE_NAME) -> Path:
     """A file from the hub. Once it is on disk the network isn't used, and no telemetry is sent."""
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import constants, hf_hub_download
 
-    if isinstance(cached := try_to_load_from_cache(repository, name), str):
-        return Path(cached)
+    if cached := hub_file_on_disk(repository, name):
+        return cached
     log.info("Downloading %s from huggingface.co/%s.", name, repository)
     users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
         return Path(hf_hub_download(repository, name))
     except Exception as error:  # the client lets its HTTP library's own errors through
-        raise EventrecError(
+        raise WeightsUnavailable(
             f"The weights of {repository} can't be downloaded ({reason(error)}); fetch "
             f"https://huggingface.co/{repository}/resolve/main/{name} and pass it with --weights."
         ) from error

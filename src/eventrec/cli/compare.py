@@ -1,0 +1,86 @@
+"""eventrec compare"""
+
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+import eventrec
+from eventrec.cli import options
+from eventrec.cli.options import pick
+from eventrec.cli.show import finish, show_table, warn_of_overlap
+from eventrec.errors import UsageError
+from eventrec.results.tables import as_csv, as_markdown
+from eventrec.terminal import counted, log
+
+Names = list[str] | None
+
+
+def compare(
+    data: options.Data = None,
+    dataset: options.Dataset = None,
+    test: options.Test = None,
+    preset: Annotated[
+        Literal["table1"] | None,
+        Option(help="The paper's Table 1: layers down; object, scene and both across."),
+    ] = None,
+    recipe: options.Recipe = None,
+    backbone: Annotated[Names, pick("backbone", "Repeat for more rows; A+B fuses two.")] = None,
+    tap: Annotated[Names, pick("tap", "Repeat for more rows; A+B fuses two.")] = None,
+    normalizer: Annotated[Names, pick("normalizer", "Repeat for more rows.")] = None,
+    encoder: Annotated[Names, pick("encoder", "Repeat for more rows.")] = None,
+    classifier: Annotated[Names, pick("classifier", "Repeat for more rows.")] = None,
+    views: options.Views = None,
+    finetune: options.FineTune = None,
+    object_net: options.ObjectNet = None,
+    scene_net: options.SceneNet = None,
+    swaps: options.Swaps = None,
+    settings: options.Settings = None,
+    shots: options.Shots = None,
+    seed: options.Seed = 0,
+    form: Annotated[
+        Literal["table", "csv", "markdown"], Option("--format", help="For standard output.")
+    ] = "table",
+    out: options.Out = None,
+    force: options.Force = False,
+    weights: options.WeightFiles = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    no_cache: options.NoCache = False,
+    strict: options.Strict = False,
+) -> None:
+    """Score a grid of backbones, taps, encoders and classifiers on one split."""
+    given = (backbone, tap, normalizer, encoder, classifier)
+    kinds = ("backbone", "tap", "normalizer", "encoder", "classifier")
+    axes = {kind: names for kind, names in zip(kinds, given, strict=True) if names}
+    if preset and axes:
+        raise UsageError(
+            "--preset chooses the rows; pick its nets with --object-net and --scene-net."
+        )
+    shared: dict[str, Any] = {
+        "views": views,
+        "finetune": finetune,
+        "swap": options.parse_swaps(swaps, object=object_net, scene=scene_net),
+        "settings": options.parse_settings(settings),
+        **({"base": recipe} if recipe else {}),
+    }
+    cells = eventrec.table1(**shared) if preset else eventrec.grid(**shared | axes)
+    out = out or options.new_folder()
+    result = eventrec.compare(
+        options.labelled_set(data, dataset),
+        cells,
+        test=test,
+        out=out,
+        force=force,
+        shots=shots,
+        seed=seed,
+        **options.running(weights, device, precision, no_cache),
+    )
+    if form == "table":
+        headings, *rows = result.table()
+        show_table(headings, rows, numbers=len(headings) - len(cells[0].row))
+    else:
+        print(as_csv(result.records()) if form == "csv" else as_markdown(result.table()), end="")
+    words = "On %s (%s), with 95%% bootstrap intervals. Saved as CSV and Markdown in %s."
+    log.info(words, counted(result.photos, "photo"), result.split, out)
+    warn_of_overlap(result.also_in_training)
+    finish(result.left_out, strict)

@@ -1,0 +1,58 @@
+"""eventrec finetune"""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Option
+
+import eventrec
+from eventrec.cli import options
+from eventrec.cli.show import finish, show_evaluation
+from eventrec.terminal import log
+
+
+def finetune(
+    backbone: Annotated[str, options.pick("backbone", "The network to start from.")],
+    data: options.Data = None,
+    dataset: options.Dataset = None,
+    schedule: Annotated[
+        Literal["auto", "paper"] | None,
+        Option(help="auto scales to the number of photos; paper is 12,000 steps of 256."),
+    ] = None,
+    steps: Annotated[int | None, Option(metavar="N", help="Instead of the schedule's.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Instead of the schedule's.")] = None,
+    freeze: Annotated[
+        str | None, Option(metavar="LAYER", help="Leave this layer and all below it as they are.")
+    ] = None,
+    settings: options.Settings = None,
+    shots: options.Shots = None,
+    seed: options.Seed = 0,
+    output: Annotated[
+        Path | None,
+        Option("--output", "--out", metavar="FILE", help="By default in a new folder under runs/."),
+    ] = None,
+    force: options.Force = False,
+    weights: options.WeightFiles = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    no_cache: options.NoCache = False,
+    strict: options.Strict = False,
+) -> None:
+    """Fine-tune a network on labelled photos, into a file that --backbone takes."""
+    flags = {"schedule": schedule, "steps": steps, "batch": batch, "freeze": freeze}
+    output = output or options.new_folder()
+    output = output if output.suffix else output / "finetuned.safetensors"
+    result = eventrec.finetune(
+        options.labelled_set(data, dataset),
+        backbone,
+        output,
+        settings=options.parse_settings(settings, **{f"finetune.{k}": v for k, v in flags.items()}),
+        force=force,
+        shots=shots,
+        seed=seed,
+        **options.running(weights, device, precision, no_cache),
+    )
+    show_evaluation(result)
+    log.info("Next: eventrec run DATA --backbone %s", shlex.quote(str(output)))
+    finish(result.left_out, strict)

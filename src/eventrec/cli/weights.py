@@ -1,0 +1,74 @@
+"""eventrec weights"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import eventrec
+from eventrec.cli.options import names_of
+from eventrec.cli.show import show_table
+from eventrec.plugin import Published
+from eventrec.plugin.registry import registry
+from eventrec.plugin.weights import store
+from eventrec.terminal import log
+
+app = typer.Typer()
+Name = Annotated[str, typer.Argument(help="A backbone.", autocompletion=names_of("backbone"))]
+HEADINGS = ("Weights", "Status", "Licence", "Input (RGB, 0-255)", "SHA-256", "Source")
+
+
+def status(name: str, record: Published) -> str:
+    if store.recall(name):
+        return "user-supplied"
+    return "downloaded" if store.on_disk(record) else "not downloaded"
+
+
+def weights_row(name: str, record: Published) -> tuple[str, ...]:
+    mean, std = (
+        " ".join(dict.fromkeys(f"{255 * value:.4g}" for value in values))
+        for values in (record.preprocessing.mean, record.preprocessing.std)
+    )
+    pixels = f"less {mean}" + (f", over {std}" if std != "1" else "")
+    checksum = (record.sha256 or "unknown")[:16]
+    return name, status(name, record), record.licence, pixels, checksum, record.source
+
+
+@app.command("list")
+def show_weights() -> None:
+    """Show each set of weights, and whether it is here."""
+    components = [item.component for item in registry().installed]
+    show_table(HEADINGS, [weights_row(c.name, c.weights) for c in components if c.weights])
+
+
+@app.callback(invoke_without_command=True)
+def weights(context: typer.Context) -> None:
+    """List, download, add or remove networks' weights."""
+    if context.invoked_subcommand is None:
+        show_weights()
+        log.info("The weights folder is %s.", store.weights_folder())
+
+
+@app.command()
+def add(
+    name: Name,
+    path: Annotated[Path, typer.Argument(help="A caffemodel, torch state dict or safetensors.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace weights added before.")] = False,
+) -> None:
+    """Make a copy of your file the lasting source for a backbone."""
+    eventrec.add_weights(name, path, force=force)
+    log.info("%s now uses a copy of %s.", name, path)
+
+
+@app.command()
+def fetch(name: Name) -> None:
+    """Download a backbone's weights now, to work offline later."""
+    eventrec.fetch_weights(name)
+    log.info("The weights of %s are on disk.", name)
+
+
+@app.command()
+def remove(name: Name) -> None:
+    """Delete the weights added for a backbone, or else those downloaded."""
+    eventrec.remove_weights(name)
+    log.info("Removed the weights of %s.", name)

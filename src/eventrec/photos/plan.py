@@ -1,0 +1,64 @@
+"""Which photos of a labelled set are for training, and which for scoring."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from eventrec.errors import EventrecError, UsageError
+from eventrec.files import StrPath
+from eventrec.photos.find import LeftOut
+from eventrec.photos.label_file import Entry
+from eventrec.photos.labelled import check_known, read_entries, read_set, training_classes
+from eventrec.photos.split import few_shots, split
+from eventrec.terminal import counted, log
+
+MAX_SEED = 2**31 - 1
+
+
+@dataclass
+class Plan:
+    train: list[Entry]
+    split: str  # the name of `scored`
+    scored: list[Entry]
+    val: list[Entry]  # what a refit adds
+    unlabelled: list[Path]  # test photos with no label
+    left_out: LeftOut
+
+    def announce(self) -> None:
+        classes = len({entry.label for entry in self.train})
+        words = "Training on %s of %d classes; scoring on %s (%s)."
+        train, scored = (counted(len(part), "photo") for part in (self.train, self.scored))
+        log.info(words, train, classes, scored, self.split)
+
+
+def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int) -> Plan:
+    """Score on `test`, else the set's test, else its val, else a seeded split."""
+    left_out = LeftOut()
+    photos = read_set(Path(data), left_out)
+    if test is not None:
+        given = read_entries(Path(test), left_out)
+        parts = ([entry for entry in given if entry.split == name] for name in ("test", "val"))
+        photos.test = next((part for part in parts if part), given)
+    if not photos.train:
+        raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
+    training_classes(photos.train, left_out)
+    if not (held_out := photos.held_out()):
+        usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
+        photos.train, photos.val = split(usable, seed)
+        held_out = ("held-out", photos.val)
+        if not photos.val:
+            raise EventrecError(
+                f"{data} has too few different photos to hold any out for a score; "
+                "give a class a second photo, or use --test."
+            )
+    train = choose_training(photos.train, shots, seed)
+    check_known(held_out[1], training_classes(train, left_out), held_out[0])
+    unlabelled = [entry.path for entry in photos.test if not entry.label]
+    return Plan(train, *held_out, photos.val, unlabelled, left_out)
+
+
+def choose_training(train: list[Entry], shots: int | None, seed: int) -> list[Entry]:
+    if not 0 <= seed <= MAX_SEED:
+        raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")
+    if shots is not None and shots < 1:
+        raise UsageError("The number of shots must be at least 1.")
+    return few_shots(train, shots, seed) if shots else train

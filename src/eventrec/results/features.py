@@ -1,0 +1,84 @@
+"""Exporting photos' vectors as a NumPy archive. docs/formats.md describes it."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.lib import format as npy
+
+from eventrec.errors import UsageError
+from eventrec.features.engine import Hardware
+from eventrec.files import StrPath, atomic, check_writable
+from eventrec.model.fit import encode_all
+from eventrec.model.model import Model
+from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.recipe import Recipe
+from eventrec.model.resolve import make_recipe
+from eventrec.photos.find import LeftOut, find_photos
+from eventrec.terminal import counted, log
+
+FORMAT = 1
+
+
+def extract(
+    photos: StrPath | Iterable[StrPath],
+    output: StrPath,
+    using: Model | Recipe | StrPath = "default",
+    *,
+    force: bool = False,
+    weights: Weights = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    cache: bool = True,
+) -> LeftOut:
+    """Write the fused vectors of a model or recipe to an .npz file, a block at a time.
+
+    A recipe's encoders are fitted on these photos; the arguments after `force` are for a recipe.
+    """
+    if Path(output).suffix != ".npz":
+        raise UsageError(f"The name of the features' file ends in .npz, unlike {output}.")
+    check_writable(Path(output), force)
+    left_out = LeftOut()
+    paths = find_photos(photos, left_out)
+    if isinstance(using, Model):
+        pipeline, fitting = using.pipeline, None
+    else:
+        pipeline, fitting = (
+            Pipeline(make_recipe(using), Hardware.choose(device, precision), cache),
+            seed,
+        )
+        if pipeline.recipe.finetune:
+            raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
+        if any(chain.sample_size for chain in pipeline.chains):
+            log.warning(
+                "Fitting encoders on these photos: the vectors compare only with each other."
+            )
+        pipeline.find_weights(pipeline.users_weights(weights))
+
+    with (
+        encode_all(pipeline, paths, "Extracting", left_out, fitting) as encoded,
+        atomic(Path(output)) as partial,
+        zipfile.ZipFile(partial, "w") as archive,
+    ):
+        rows = encoded.rows.select(range(len(pipeline.chains)), pipeline.recipe.weights)
+        shape = (len(rows), sum(rows.widths))
+        with archive.open("features.npy", "w", force_zip64=True) as file:
+            npy.write_array_header_1_0(
+                file, {"descr": "<f4", "fortran_order": False, "shape": shape}
+            )
+            for block in rows.blocks():
+                file.write(block.numpy().data.cast("B"))
+        rest = {
+            "paths": [str(paths[index]) for index in encoded.indices],
+            "widths": rows.widths,
+            "recipe": json.dumps(pipeline.recipe.to_dict()),
+            "format": FORMAT,
+        }
+        for name, value in rest.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                npy.write_array(file, np.array(value), allow_pickle=False)
+    log.info("Saved %s of %s values in %s.", counted(shape[0], "vector"), f"{shape[1]:,}", output)
+    return left_out
