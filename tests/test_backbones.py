@@ -58,6 +58,7 @@ FAMILIES = [
     "deit_tiny_distilled_patch16_224",  # two tokens in front
     "pit_ti_224",
     "pvt_v2_b0",
+    "dla46_c",  # only multiples of 32
 ]
 
 

@@ -88,6 +88,7 @@ def test_rows_and_their_subsets(on_disk):
     for part, wanted in (
         (rows.take(chosen), x[chosen]),
         (rows, x),
+        (rows.take(chosen), x[chosen]),  # now from the whole's Gram matrix
         (rows.select([1, 0], [1, 3]).take(chosen), swapped[chosen]),
     ):
         assert len(list(part.blocks())) > 1

@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import average_precision_score
 
+import eventrec
+
 TOY = ("--backbone", "toy")
 
 
@@ -91,6 +93,13 @@ def test_refit_scores_first_and_shots_limit_training(cli, example):
     )
     assert metrics()["per_class"] == metrics("plain")["per_class"]
     assert "fitted on 30 of these" in cli("evaluate", example, "--model", "out").err
+
+
+def test_shots_are_readable_photos(cli, data):
+    for path in data.glob("train/parade/0*.jpg"):
+        path.write_bytes(b"broken")
+    assert "Training on 10 photos" in cli("run", data, *TOY, "--shots", "2", "--out", "out").err
+    assert len(eventrec.load("out").fingerprints) == 10
 
 
 def test_broken_photos_are_named_counted_and_never_scored(cli, data):

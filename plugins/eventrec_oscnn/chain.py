@@ -1,6 +1,6 @@
 """What VGG, GoogLeNet and ResNet share: a chain of named steps that ends in class scores."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -78,5 +78,5 @@ class ChainBackbone:
         return Chain({name: steps[name] for name in needed}, layers)
 
 
-def _unless(name: str | None, unused: Iterable[str]) -> str | None:
+def _unless(name: str | None, unused: set[str]) -> str | None:
     return None if name in unused else name

@@ -1,24 +1,15 @@
 """A timm model, with its published preprocessing."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 import timm
-import torch
 from timm.models import get_pretrained_cfg
 from torch import nn
 
-from eventrec.plugin import (
-    EventrecError,
-    Layers,
-    Preprocessing,
-    hub_file,
-    read_weights,
-    unknown,
-)
-from eventrec_timm.tapped import FEATURES, LOGITS, POOLED, Tapped
+from eventrec.plugin import EventrecError, hub_file, read_weights, unknown
+from eventrec_timm.describe import describe
+from eventrec_timm.tapped import Tapped
 
 
 class Timm:
@@ -34,7 +25,7 @@ class Timm:
         if tag and name not in tagged:
             raise unknown("timm model", name, tagged)
         self.name = name
-        self.layers, self.preprocessing = _describe(name)
+        self.layers, self.preprocessing = describe(name)
 
     def weights(self) -> Path:
         config = get_pretrained_cfg(self.name)
@@ -53,37 +44,3 @@ class Timm:
             detail = " ".join(str(error).split())[:200]
             raise EventrecError(f"{weights} holds no weights for {self.name} ({detail}).") from None
         return Tapped(model, layers)
-
-
-@cache
-def _describe(name: str) -> tuple[Layers, Preprocessing]:
-    with torch.device("meta"):  # the structure alone
-        model: Any = timm.create_model(name)
-    info = getattr(model, "feature_info", [])
-    modules = dict(model.named_modules())
-    strides = {
-        item["module"]: item["reduction"]
-        for item in getattr(info, "info", info)
-        if item["module"] and item["module"] in modules
-    }
-    stages = {stride: layer for layer, stride in strides.items()}
-    layers = Layers(
-        local=tuple(dict.fromkeys([*strides, FEATURES])),
-        pooled=(POOLED, LOGITS) if model.num_classes else (POOLED,),
-        usual_local=FEATURES,
-        usual_global=POOLED,
-        stages=tuple(stages.values()) if len(stages) > 1 else (),
-    )
-    config = model.pretrained_cfg
-    height, width = config["input_size"][1:]
-    fixed = config.get("fixed_input_size", False)
-    preprocessing = Preprocessing(
-        mean=tuple(config["mean"]),
-        std=tuple(config["std"]),
-        size=max(height, width),
-        interpolation=config["interpolation"],
-        fixed=fixed,
-        crop=min(1.0, config.get("crop_pct") or 0.875),
-        squash=config.get("crop_mode") in ("squash", "border"),
-    )
-    return layers, preprocessing

@@ -25,15 +25,19 @@ class Tapped(nn.Module):
         self._seen[name] = _first(output).clone()
 
     def forward(self, x: Tensor) -> list[Tensor]:
+        maps = self.maps(x)
+        return [maps[name] for name in self.layers]
+
+    def maps(self, x: Tensor) -> dict[str, Tensor]:
+        """Those of the layers that ran."""
         features = self.model.forward_features(x)
         found, self._seen = self._seen | {FEATURES: _first(features)}, {}
+        shape = x.shape[2] / x.shape[3]
+        maps = {name: self._as_map(found[name], shape) for name in self.layers if name in found}
         for name in {POOLED, LOGITS} & set(self.layers):
-            found[name] = self.model.forward_head(features, pre_logits=name == POOLED)
-        maps = [self._as_map(found[name], x.shape[2] / x.shape[3]) for name in self.layers]
-        return [
-            layer.mean((2, 3), keepdim=True) if name in (POOLED, LOGITS) else layer
-            for name, layer in zip(self.layers, maps, strict=True)
-        ]
+            output = self.model.forward_head(features, pre_logits=name == POOLED)
+            maps[name] = self._as_map(output, shape).mean((2, 3), keepdim=True)
+        return maps
 
     def _as_map(self, output: Tensor, shape: float) -> Tensor:
         """From (B, C), (B, tokens, C), (B, H, W, C) or (B, C, H, W). `shape` is H / W."""

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from rich.progress import (
 )
 
 log = logging.getLogger("eventrec")
-console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 # Control characters, direction overrides, and the bytes of a name that isn't valid UTF-8.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -58,7 +59,7 @@ def progress(
         transient=True,
         refresh_per_second=4,
         speed_estimate_period=120,
-        redirect_stdout=False,
+        redirect_stdout=sys.stdout.isatty(),  # so that results scroll above the bar
         disable=not console.is_terminal,
     ) as bar:
         task = bar.add_task(printable(title), total=total)

@@ -56,7 +56,7 @@ def eventrec(
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         style = {logging.WARNING: "yellow", logging.ERROR: "red"}.get(record.levelno)
-        console.print(printable(record.getMessage()), style=style, soft_wrap=True)
+        console.print(printable(record.getMessage()), style=style)
 
 
 def _suggest(arguments: Sequence[str], error: WeightsUnavailable) -> None:

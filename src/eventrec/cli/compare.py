@@ -51,7 +51,7 @@ def compare(
     """Score a grid of backbones, taps, encoders and classifiers on one split."""
     given = (backbone, tap, normalizer, encoder, classifier)
     kinds = ("backbone", "tap", "normalizer", "encoder", "classifier")
-    axes = {kind: names for kind, names in zip(kinds, given, strict=True) if names}
+    axes: dict[str, Any] = {kind: names for kind, names in zip(kinds, given, strict=True) if names}
     if preset and axes:
         raise UsageError(
             "--preset chooses the rows; pick its nets with --object-net and --scene-net."

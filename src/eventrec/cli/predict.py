@@ -12,6 +12,7 @@ from eventrec.cli.show import finish
 from eventrec.errors import UsageError
 from eventrec.files import check_writable
 from eventrec.photos.find import LeftOut, find_photos, is_photo
+from eventrec.terminal import printable
 
 Format = Literal["table", "csv", "jsonl", "chalearn"]
 _BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chalearn"}
@@ -51,7 +52,7 @@ def predict(
     paths = find_photos(photos, left_out)
 
     from eventrec.results.chalearn import check_names
-    from eventrec.results.exports import save_predictions, write_predictions
+    from eventrec.results.exports import lines, save_predictions
 
     if form == "chalearn":
         check_names(paths)
@@ -60,5 +61,7 @@ def predict(
     if output:
         save_predictions(predictions, loaded.classes, output, form)
     else:
-        write_predictions(predictions, loaded.classes, sys.stdout, form)
+        on_screen = sys.stdout.isatty()
+        for line in lines(predictions, loaded.classes, form):
+            print(printable(line) if on_screen else line)
     finish(left_out, strict)

@@ -65,6 +65,11 @@ class Cache:
         except (OSError, ValueError, sqlite3.Error) as error:
             self._give_up(error)
 
+    @property
+    def writable(self) -> bool:
+        """Whether other files can be put in the folder, whatever the state of the database."""
+        return self.folder.is_dir() and os.access(self.folder, os.W_OK)
+
     def close(self) -> None:
         with self._lock:  # after Ctrl-C, decoding threads may still be reading
             if self._db:

@@ -75,7 +75,7 @@ def channels_last(network: nn.Module) -> nn.Module:
 def standardise(views: Tensor, preprocessing: Preprocessing) -> Tensor:
     """(B, H, W, 3) bytes -> a network's input (B, 3, H, W), with the channels last in memory."""
     mean, std = 255 * torch.tensor([preprocessing.mean, preprocessing.std], device=views.device)
-    return ((views - mean) / std).permute(0, 3, 1, 2)
+    return views.sub(mean).div_(std).permute(0, 3, 1, 2)
 
 
 class Engine:

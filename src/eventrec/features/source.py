@@ -8,7 +8,7 @@ from typing import Any
 
 from eventrec.errors import UsageError
 from eventrec.features.engine import Engine, Hardware
-from eventrec.features.tuned import Tuned
+from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.plugin import Backbone
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
@@ -49,10 +49,8 @@ class Source:
     def find_weights(self, supplied: Path | None, digest: Callable[[Path], str]) -> None:
         """The user's file for this run, else the one they added, else the published one."""
         if isinstance(self.backbone, Tuned):
-            if supplied:
-                raise UsageError(
-                    f"{self.name} is fine-tuned and has its own weights; drop --weights."
-                )
+            if supplied and is_tuned_file(self.name):
+                raise UsageError(f"{self.name} holds its own weights; drop --weights.")
             self.sha256 = checksum("", self.backbone.state)
             return
         if supplied:

@@ -72,7 +72,8 @@ class Tuned:
             ) from None
         if EVENTS not in layers:
             return body
-        head = nn.Linear(*self.state["head.weight"].T.shape, device="meta")
+        classes, inputs = self.state["head.weight"].shape
+        head = nn.Linear(inputs, classes, device="meta")
         head.load_state_dict(inside("head", self.state), assign=True)
         return WithEvents(
             body, head, [distinct.index(name) for name in below], layers.index(EVENTS)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 
 import torch
-from scipy.optimize import minimize_scalar
 from torch import Tensor
 
 from eventrec.model.rows import FileRows
@@ -26,12 +25,12 @@ def fit_classifier(
     folds = _folds(labels, seed)
     scores = []
     with progress("Fitting the classifier", len(folds) + 1) as advance:
+        classifier = make().fit(rows, labels, classes, seed)
         for held in folds:
+            advance(1)
             kept = sorted(set(range(len(rows))) - set(held))
             trial = make().fit(rows.take(kept), labels[kept], classes, seed)
             scores += [trial.scores(block) for block in rows.take(held).blocks()]
-            advance(1)
-        classifier = make().fit(rows, labels, classes, seed)
     if not folds:  # one photo a class: nothing can be held out
         return classifier, temperature(classifier.scores(rows.matrix()), labels)
     return classifier, temperature(torch.cat(scores), labels[[n for held in folds for n in held]])
@@ -48,6 +47,8 @@ def _folds(labels: Tensor, seed: int) -> list[list[int]]:
 
 def temperature(scores: Tensor, labels: Tensor) -> float:
     """The temperature of least cross-entropy."""
+    from scipy.optimize import minimize_scalar  # predicting doesn't need it
+
     scores = scores.double()
     spread = float(scores.std(1).mean()) or 1.0
     # As in Platt's method, doubt keeps it above zero when every score is right.

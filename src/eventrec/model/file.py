@@ -64,7 +64,8 @@ def write_model(
             StreamRecord(chain.layers, len(chain.encoders), width, source.sha256, supplied, network)
         )
         chosen = {kind: choice.name for kind, choice in chain.stream.choices().items()}
-        names += (chosen | {"backbone": source.architecture[0]}).items()
+        chosen["backbone"] = source.architecture[0]
+        names += chosen.items()
     header = Header(
         recipe=pipeline.recipe.to_dict(),
         classes=classes,

@@ -46,7 +46,7 @@ def fit(
     pipeline = Pipeline(make_recipe(recipe), Hardware.choose(device, precision), cache)
     left_out = LeftOut()
     photos = read_set(Path(data), left_out)
-    train = choose_training(photos.train, shots, seed) + (
+    train = choose_training(photos.train, shots, seed, left_out) + (
         photos.val if pipeline.recipe.refit else []
     )
     (ready,) = prepare(pipeline, weights, [train], seed, left_out)
@@ -109,7 +109,7 @@ def encode_all(
     with ExitStack() as stack:
         cache = kept = stack.enter_context(pipeline.cache())
         # Beside the cache where it can be, since the system's temporary folder is often in memory.
-        folder = kept.folder if kept and kept.adding else None
+        folder = kept.folder if kept and kept.writable else None
         encoded = EncodedSet(
             FileRows(stack.enter_context(tempfile.TemporaryFile(dir=folder))), [], []
         )

@@ -96,7 +96,7 @@ class Recipe(msgspec.Struct):
 
     def to_dict(self) -> dict[str, Any]:
         """The form that `from_dict` reads."""
-        return _table(self) | {"streams": [_table(stream) for stream in self.streams]}
+        return {**_table(self), "streams": [_table(stream) for stream in self.streams]}
 
     def __str__(self) -> str:
         streams = (

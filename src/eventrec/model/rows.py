@@ -40,10 +40,10 @@ class FileRows:
         return part
 
     def take(self, indices: Sequence[int]) -> Self:
-        """Some of the rows, sharing the file and the Gram matrix."""
+        """Some of the rows, sharing the file, and the Gram matrix if it has been computed."""
         part = copy.copy(self)
         part._numbers = [self._numbers[index] for index in indices]
-        part._whole = self if self._whole is None else self._whole
+        part._whole, part._gram = self if self._whole is None else self._whole, None
         return part
 
     def __len__(self) -> int:
@@ -56,9 +56,9 @@ class FileRows:
         return self._read(slice(None))
 
     def gram(self) -> Tensor:
-        if self._whole is not None:
+        if self._whole is not None and self._whole._gram is not None:
             numbers = torch.tensor(self._numbers)
-            return self._whole.gram()[numbers[:, None], numbers]
+            return self._whole._gram[numbers[:, None], numbers]
         if self._gram is None:
             gram, spans = torch.empty(len(self), len(self), dtype=torch.float64), self._spans()
             for position, rows in enumerate(spans):

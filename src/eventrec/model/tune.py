@@ -32,7 +32,7 @@ def _train(
         return {}
     with pipeline.cache() as cache:
         photos = TrainingPhotos.read(train, cache.digest if cache else sha256, left_out)
-        folder = cache.tuned_folder if cache and cache.adding else None
+        folder = cache.tuned_folder if cache and cache.writable else None
     nets = {
         s: fine_tune(s, photos, settings, seed, folder) for s in dict.fromkeys(sources.values())
     }

@@ -120,14 +120,14 @@ def training_classes(train: Sequence[Entry], left_out: LeftOut) -> list[str]:
                 f"The classes '{other}' and '{name}' differ only in case; spell them alike, "
                 "or rename one."
             )
-    classes = [c for c in sorted(by_class) if any(_readable(p, left_out) for p in by_class[c])]
+    classes = [c for c in sorted(by_class) if any(readable(p, left_out) for p in by_class[c])]
     if len(classes) < 2:
         have = f"only the class '{classes[0]}'" if classes else "no class with a readable photo"
         raise EventrecError(f"The training photos have {have}; give photos of at least two events.")
     return classes
 
 
-def _readable(path: Path, left_out: LeftOut) -> bool:
+def readable(path: Path, left_out: LeftOut) -> bool:
     try:
         decode(path, 64)
     except BrokenPhoto as error:

@@ -7,7 +7,7 @@ from eventrec.errors import EventrecError, UsageError
 from eventrec.files import StrPath
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
-from eventrec.photos.labelled import check_known, read_entries, read_set, training_classes
+from eventrec.photos.labelled import check_known, read_entries, read_set, readable, training_classes
 from eventrec.photos.split import few_shots, split
 from eventrec.terminal import counted, log
 
@@ -50,15 +50,17 @@ def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int)
                 f"{data} has too few different photos to hold any out for a score; "
                 "give a class a second photo, or use --test."
             )
-    train = choose_training(photos.train, shots, seed)
+    train = choose_training(photos.train, shots, seed, left_out)
     check_known(held_out[1], training_classes(train, left_out), held_out[0])
     unlabelled = [entry.path for entry in photos.test if not entry.label]
     return Plan(train, *held_out, photos.val, unlabelled, left_out)
 
 
-def choose_training(train: list[Entry], shots: int | None, seed: int) -> list[Entry]:
+def choose_training(
+    train: list[Entry], shots: int | None, seed: int, left_out: LeftOut
+) -> list[Entry]:
     if not 0 <= seed <= MAX_SEED:
         raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")
     if shots is not None and shots < 1:
         raise UsageError("The number of shots must be at least 1.")
-    return few_shots(train, shots, seed) if shots else train
+    return few_shots(train, shots, seed, lambda path: readable(path, left_out)) if shots else train

@@ -2,8 +2,9 @@
 
 import random
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from eventrec.files import sha256
 from eventrec.photos.label_file import Entry
@@ -30,13 +31,15 @@ def split(photos: Sequence[Entry], seed: int) -> tuple[list[Entry], list[Entry]]
     return [e for e in photos if e not in val], [e for e in photos if e in val]
 
 
-def few_shots(photos: Sequence[Entry], shots: int, seed: int) -> list[Entry]:
-    """At most `shots` photos of each class. A larger number keeps a smaller one's photos."""
+def few_shots(
+    photos: Sequence[Entry], shots: int, seed: int, usable: Callable[[Path], bool] = bool
+) -> list[Entry]:
+    """At most `shots` usable photos of each class. A larger number keeps a smaller one's photos."""
     taken: Counter[str | None] = Counter()
     chosen = set()
     for entry in random.Random(seed).sample(photos, len(photos)):
-        taken[entry.label] += 1
-        if taken[entry.label] <= shots:
+        if taken[entry.label] < shots and usable(entry.path):
+            taken[entry.label] += 1
             chosen.add(entry)
     return [entry for entry in photos if entry in chosen]
 

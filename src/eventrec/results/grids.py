@@ -41,20 +41,20 @@ def grid(
     `shared` are further arguments of `make_recipe`.
     """
     cells: list[Cell] = []
-    axes = (names or [None] for names in (backbone, tap, normalizer, encoder, classifier))
+    axes = (names or [""] for names in (backbone, tap, normalizer, encoder, classifier))
     for nets, taps, normalizing, encoding, classifying in product(*axes):
         recipe = make_recipe(
             base,
             backbone=nets.split("+") if nets else (),
             tap=taps.split("+") if taps else (),
-            normalizer=normalizing,
-            encoder=encoding,
-            classifier=classifying,
+            normalizer=normalizing or None,
+            encoder=encoding or None,
+            classifier=classifying or None,
             **shared,
         )
         if all(recipe != cell.recipe for cell in cells):
             names = [{k: c.short for k, c in stream.choices().items()} for stream in recipe.streams]
-            row = {kind: _joined([n[kind] for n in names], "+") for kind in names[0]}
+            row = {str(kind): _joined([n[kind] for n in names], "+") for kind in names[0]}
             cells.append(Cell(recipe, {**row, "classifier": recipe.classifier.name}))
     return _with_settings(cells, settings or {})
 

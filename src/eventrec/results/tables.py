@@ -3,21 +3,23 @@
 import csv
 import io
 import re
+from collections.abc import Iterable
 
 from eventrec.terminal import printable
 
 Table = list[list[str]]  # the headings, then the rows
 
 
-def spreadsheet_text(cell: str) -> str:
-    """An apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+def csv_line(cells: Iterable[str | float | None]) -> str:
+    """An apostrophe keeps a spreadsheet from running a text as a formula."""
+    risky = ("=", "+", "-", "@", "\t", "\r")
+    safe = (f"'{c}" if isinstance(c, str) and c.startswith(risky) else c for c in cells)
+    csv.writer(text := io.StringIO()).writerow(safe)
+    return text.getvalue().removesuffix("\r\n")
 
 
 def as_csv(table: Table) -> str:
-    rows = ([spreadsheet_text(printable(cell)) for cell in row] for row in table)
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    return "".join(f"{csv_line(map(printable, row))}\n" for row in table)
 
 
 def as_markdown(table: Table) -> str:

@@ -44,7 +44,7 @@ class Learner(nn.Module):
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
         energy = max(1e-6, float(features.square().sum(1).mean()))
-        # Rounded, so that the last bits of one machine's sums don't make it another run.
+        # Rounded, so that a run resumed on another machine goes on at the same rate.
         self.head_factor = (
             min(100, max(1, round(VGG_ENERGY / energy))) if schedule.quicken_head else 1
         )

@@ -35,6 +35,7 @@ def train(
     if schedule.batch < team.size():
         raise UsageError(f"A batch of {schedule.batch} is too small for {team.size()} processes.")
     device = learner.hardware.device
+    learner.head_factor = team.leaders(learner.head_factor, device)
     optimizer, state = _optimizer(learner, schedule)
     mine = range(team.rank(), schedule.batch, team.size())
     micro = settings.micro_batch or _largest_micro_batch(learner, samples(0), len(mine))
