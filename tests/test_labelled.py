@@ -127,6 +127,14 @@ def test_a_doubtful_label_file_is_refused(content, message):
         read("labels.csv")
 
 
+def test_a_list_loses_no_row_silently():
+    touch("#1.jpg", "b.jpg")
+    Path("a.txt").write_text("raw.CR2 x\n#1.jpg x\n# c.jpg x\nb.jpg y\nwhat y\n")
+    left_out = LeftOut()
+    assert read("a.txt", left_out) == {"train": {"#1.jpg": "x", "b.jpg": "y"}}
+    assert (left_out.unsupported, list(left_out.skipped)) == ({".cr2": 1}, [Path("a.txt, line 5")])
+
+
 def test_splits_from_a_column_or_from_list_files():
     touch("a.jpg", "b.jpg", "c.jpg")
     wanted = {"train": {"a.jpg": "0"}, "val": {"b.jpg": "1"}, "test": {"c.jpg": None}}

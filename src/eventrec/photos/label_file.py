@@ -73,46 +73,43 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
     start = next((n for n, (_, cells) in enumerate(rows) if any(map(is_photo, cells))), None)
     if start is None:
         return
-    above, rows = [cells for _, cells in rows[:start]], rows[start:]
-    path, label, split = _columns(file, above, [cells for _, cells in rows])
+    above = [cells for _, cells in rows[:start]]
+    path, label, split = _columns(file, above, [cells for _, cells in rows[start:]])
     headed = max(map(len, above), default=0)
     for line, cells in rows:
+        by_column: dict[int | None, str] = dict(enumerate(cells))
+        name, event, part = (by_column.get(column, "") for column in (path, label, split))
         if label == headed - 1 and any(cells[headed:]):
             raise EventrecError(
                 f"{file}, line {line} has more cells than the headings; "
                 "if its label holds the separator, put it in quotation marks."
             )
-        name, *rest = (
-            cells[n] if n is not None and n < len(cells) else "" for n in (path, label, split)
-        )
         if is_photo(name):
-            yield line, name, rest[0], rest[1]
+            yield line, name, event, part
         elif suffix := _HAS_SUFFIX.search(name):
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
-        elif any(cells) and cells not in above and not cells[0].startswith("#"):
+        elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
 
 
 def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
-    text = read_text(file)
+    """Each row's line number and cells. The first line with a photo shows the separator."""
+    text = re.sub(r"(?m)^[ \t]*# (?![,;]).*", "", read_text(file))  # "#1.jpg" is no comment
     lines = text.split("\n")
-    sample = next((line for line in lines if _PHOTO.search(line) and line.lstrip()[0] != "#"), "")
+    sample = next(filter(_PHOTO.search, lines), "")
     found = _DELIMITER.search(sample)
     if not found or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
         for number, line in enumerate(map(str.strip, lines), 1):
-            if not line.startswith("#"):
-                match = _LIST_LINE.fullmatch(line)
-                cells = list(match.groups("")) if match else line.split(maxsplit=1)
-                yield number, [cell.strip('"') for cell in cells]
+            match = _LIST_LINE.fullmatch(line)
+            cells = match.groups("") if match else line.split(maxsplit=1)
+            yield number, [cell.strip('"') for cell in cells]
         return
-    delimiter = found[1] or found[2]
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text), delimiter=found[1] or found[2], skipinitialspace=True)
     try:
-        for cells in reader:
-            if any("\n" in cell and _PHOTO.search(cell) for cell in cells):
+        for row in reader:
+            if any("\n" in cell and _PHOTO.search(cell) for cell in row):
                 raise csv.Error("a quotation mark above is never closed")
-            if not (cells and cells[0].startswith("# ")):
-                yield reader.line_num, cells
+            yield reader.line_num, row
     except csv.Error as error:
         raise EventrecError(f"{file}, line {reader.line_num}: {reason(error)}.") from None
 
