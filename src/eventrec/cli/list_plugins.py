@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from eventrec.cli.show import show_table
-from eventrec.cli.weights import HEADINGS, show_weights, status, weights_row
+from eventrec.cli.weights import facts, show_weights, status
 from eventrec.errors import unknown
 from eventrec.plugin.hooks import KINDS
 from eventrec.plugin.options import parameters
@@ -80,8 +80,8 @@ def _describe(name: str, as_json: bool) -> None:
         text = "{name} ({kind}, from {package} {version})\n{summary}\n\n{about}".format(**record)
         print("\n".join(map(printable, text.strip().splitlines())))
         if published := item.component.weights:
-            for heading, cell in zip(HEADINGS, weights_row(name, published), strict=True):
-                print(printable(f"{heading}: {cell}"))
+            for fact in (f"Weights: {status(name, published)}", *facts(published)):
+                print(printable(fact))
         for group, layers in record.get("layers", {}).items():
             print(printable(f"{group.capitalize()} layers: {', '.join(layers)}"))
         if record.get("options"):

@@ -15,7 +15,6 @@ from eventrec.terminal import log
 
 app = typer.Typer()
 Name = Annotated[str, typer.Argument(help="A backbone.", autocompletion=names_of("backbone"))]
-HEADINGS = ("Weights", "Status", "Licence", "Input (RGB, 0-255)", "SHA-256", "Source")
 
 
 def status(name: str, record: Published) -> str:
@@ -24,21 +23,25 @@ def status(name: str, record: Published) -> str:
     return "downloaded" if store.on_disk(record) else "not downloaded"
 
 
-def weights_row(name: str, record: Published) -> tuple[str, ...]:
+def facts(record: Published) -> list[str]:
     mean, std = (
         " ".join(dict.fromkeys(f"{255 * value:.4g}" for value in values))
         for values in (record.preprocessing.mean, record.preprocessing.std)
     )
-    pixels = f"less {mean}" + (f", over {std}" if std != "1" else "")
-    checksum = (record.sha256 or "unknown")[:16]
-    return name, status(name, record), record.licence, pixels, checksum, record.source
+    return [
+        f"Licence: {record.licence}",
+        f"Input: RGB 0-255 less {mean}" + (f" over {std}" if std != "1" else ""),
+        f"SHA-256: {record.sha256 or 'unknown'}",
+        f"Source: {record.source}",
+    ]
 
 
 @app.command("list")
 def show_weights() -> None:
     """Show each set of weights, and whether it is here."""
-    components = [item.component for item in registry().installed]
-    show_table(HEADINGS, [weights_row(c.name, c.weights) for c in components if c.weights])
+    records = {i.component.name: i.component.weights for i in registry().installed}
+    rows = [(name, status(name, r), ". ".join(facts(r))) for name, r in records.items() if r]
+    show_table(("Weights", "Status", "Record"), rows)
 
 
 @app.callback(invoke_without_command=True)

@@ -26,8 +26,9 @@ def hub_file(repository: str, name: str = FILE_NAME) -> Path:
     try:
         return Path(hf_hub_download(repository, name))
     except Exception as error:  # the client lets its HTTP library's own errors through
+        cause = reason(error.__cause__ or error).split(". ")[0]
         raise WeightsUnavailable(
-            f"The weights of {repository} can't be downloaded ({reason(error)}); fetch "
+            f"The weights of {repository} can't be downloaded ({cause}); fetch "
             f"https://huggingface.co/{repository}/resolve/main/{name} and pass it with --weights."
         ) from error
     finally:
