@@ -114,6 +114,12 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
     assert float(confidence.mean()) == pytest.approx(accuracy, abs=0.08)
 
 
+def test_two_photos_a_class_are_enough_to_be_confident(on_disk):
+    x, y, test, _ = problem(20, 100, count=40, signal=1.5)
+    fitted, heat = calibrate.fit_classifier(linear.Svm, on_disk(x), torch.tensor(y), "x" * 20, 0)
+    assert (fitted.scores(torch.tensor(test)) / heat).softmax(1).amax(1).mean() > 0.9
+
+
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
 def test_average_precision_matches_scikit_learn_with_ties(pairs):
     truth, values = map(np.array, zip((True, 3), *pairs, strict=True))

@@ -22,10 +22,9 @@ def test_models(name):
     assert got == [pytest.approx(row, abs=1e-3) for row in wanted]
 
 
-def test_a_recipe_and_a_fine_tuned_network_give_the_exported_features(monkeypatch, tmp_path):
-    monkeypatch.chdir(FORMAT_1)
-    eventrec.extract("photos", tmp_path / "new.npz", "recipe.toml", precision="float32")
-    old, new = np.load("features.npz"), np.load(tmp_path / "new.npz")
+def test_a_recipe_and_a_fine_tuned_network_give_the_exported_features():
+    eventrec.extract(FORMAT_1 / "photos", "new.npz", FORMAT_1 / "recipe.toml", precision="float32")
+    old, new = np.load(FORMAT_1 / "features.npz"), np.load("new.npz")
     assert old["format"] == 1
-    assert old["paths"].tolist() == [Path(path).as_posix() for path in new["paths"]]
+    assert [FORMAT_1 / path for path in old["paths"]] == [Path(path) for path in new["paths"]]
     np.testing.assert_allclose(new["features"], old["features"], atol=1e-4)

@@ -3,11 +3,12 @@
 import os
 import shutil
 import sqlite3
+import tempfile
 import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from eventrec.files import atomic, cache_folder, sha256
 from eventrec.terminal import log
 
 DEFAULT_LIMIT = 20 * 10**9
+SCRATCH_LIMIT = 10**9
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
@@ -107,7 +109,8 @@ class Cache:
             # Evicting this job's own entries would leave a rerun with no hits at all.
             if len(data) > self._limit or not self._make_room(db, len(data), self._started):
                 self.adding = False
-                log.warning("The cache is full; `eventrec cache limit SIZE` gives it more room.")
+                if self.folder == cache_folder():
+                    log.warning("The cache is full; `eventrec cache limit SIZE` gives it room.")
                 return
             added = db.execute(
                 "INSERT OR IGNORE INTO entries (key, used) VALUES (?, ?)", (key, time.time_ns())
@@ -165,6 +168,14 @@ class Cache:
             reason(error),
         )
         self.close()
+
+
+@contextmanager
+def scratch_cache() -> Iterator[Cache]:
+    """A cache for one job. It is small, since the temporary folder is often in memory."""
+    with tempfile.TemporaryDirectory() as folder, closing(Cache(Path(folder))) as cache:
+        cache.set_limit(SCRATCH_LIMIT)
+        yield cache
 
 
 def _size(db: sqlite3.Connection) -> int:

@@ -1,7 +1,9 @@
 """From raw scores to probabilities: a softmax, at a temperature fitted out of fold."""
 
 import math
+import random
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor
@@ -37,12 +39,18 @@ def fit_classifier(
 
 
 def _folds(labels: Tensor, seed: int) -> list[list[int]]:
-    """Stratified folds. A class's only photo is in none, so every fit sees every class."""
-    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
-    order = order[labels[order].argsort(stable=True)]
-    order = order[labels.bincount()[labels[order]] > 1]
-    needed = math.ceil(FOLDS * ENOUGH / max(1, len(order)))
-    return [order[fold::FOLDS].tolist() for fold in range(min(FOLDS, needed, len(order)))]
+    """Each fold takes from all classes alike: with few photos, a class left smaller than the
+    others would score low for that reason alone. A class's only photo is in no fold.
+    """
+    numbers, sizes = labels.tolist(), labels.bincount().tolist()
+    folds: list[list[int]] = [[] for _ in range(FOLDS)]
+    dealt = [0] * len(sizes)
+    for row in random.Random(seed).sample(range(len(numbers)), len(numbers)):
+        if sizes[label := numbers[row]] > 1:
+            folds[dealt[label] % FOLDS].append(row)
+            dealt[label] += 1
+    before = accumulate(map(len, folds), initial=0)
+    return [fold for fold, held in zip(folds, before, strict=False) if fold and held < ENOUGH]
 
 
 def temperature(scores: Tensor, labels: Tensor) -> float:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from eventrec.errors import EventrecError
-from eventrec.features.cache import Cache
+from eventrec.features.cache import scratch_cache
 from eventrec.features.engine import Hardware
 from eventrec.files import StrPath, fingerprint
 from eventrec.model.head import Head
@@ -46,9 +46,9 @@ def fit(
     pipeline = Pipeline(make_recipe(recipe), Hardware.choose(device, precision), cache)
     left_out = LeftOut()
     photos = read_set(Path(data), left_out)
-    train = choose_training(photos.train, shots, seed, left_out) + (
-        photos.val if pipeline.recipe.refit else []
-    )
+    train = choose_training(photos.train, shots, seed, left_out)
+    if pipeline.recipe.refit:
+        train += photos.val
     (ready,) = prepare(pipeline, weights, [train], seed, left_out)
     return fit_pipeline(ready, train, seed, left_out)
 
@@ -110,12 +110,10 @@ def encode_all(
         cache = kept = stack.enter_context(pipeline.cache())
         # Beside the cache where it can be, since the system's temporary folder is often in memory.
         folder = kept.folder if kept and kept.writable else None
-        encoded = EncodedSet(
-            FileRows(stack.enter_context(tempfile.TemporaryFile(dir=folder))), [], []
-        )
-        if learning and not kept:  # a scratch cache spares the sampled photos a second pass
-            scratch = stack.enter_context(tempfile.TemporaryDirectory())
-            cache = stack.enter_context(closing(Cache(Path(scratch))))
+        file = stack.enter_context(tempfile.TemporaryFile(dir=folder))
+        encoded = EncodedSet(FileRows(file), [], [])
+        if learning and not kept:  # so that the sampled photos need no second pass
+            cache = stack.enter_context(scratch_cache())
         extractor = pipeline.extractor(cache)
         if learning:
             fit_encoders(learning, extractor, paths, seed or 0)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 import msgspec
 
 from eventrec.errors import UsageError, reason, unknown
+from eventrec.features.tuned import is_tuned_file
 from eventrec.features.views import Views
 from eventrec.files import StrPath, read_text
 from eventrec.plugin import Positive
@@ -62,16 +63,20 @@ class Recipe(msgspec.Struct):
     def load(cls, name: StrPath) -> Self:
         """A TOML file, or an installed recipe by name."""
         path = Path(name)
-        if path.suffix.lower() == ".toml" or path.is_file():
-            if not path.is_file():
-                raise UsageError(f"The recipe file {path} does not exist; check the path.")
+        if path.suffix.lower() == ".toml" and not path.is_file():
+            raise UsageError(f"The recipe file {path} does not exist; check the path.")
+        if path.is_file():
             text = read_text(path, MAX_RECIPE_BYTES)
         else:
             text = registry().find("recipe", str(name)).text()
         try:
-            return cls.from_dict(tomllib.loads(text))
+            recipe = cls.from_dict(tomllib.loads(text))
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"The recipe {name} is not valid TOML: {reason(error)}.") from None
+        for stream in recipe.streams:
+            if is_tuned_file(stream.backbone.name):  # its path starts from the recipe's folder
+                stream.backbone.name = str(path.parent / stream.backbone.name)
+        return recipe
 
     @classmethod
     def from_dict(cls, table: Mapping[str, Any]) -> Self:
