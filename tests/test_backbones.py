@@ -77,6 +77,13 @@ def test_timm_family(name, tmp_path):
         wanted = model.forward_head(model.forward_features(x), pre_logits=True)
         torch.testing.assert_close(pooled.flatten(1), wanted)
 
+    views = torch.randint(256, (1, *x.shape[2:], 3), dtype=torch.uint8)
+    exact, half = (
+        Engine(backbone.network(["pooled"], weights), backbone.preprocessing, hardware)(views)[0]
+        for hardware in (CPU, Hardware.choose("cpu", "bfloat16"))
+    )
+    assert (half.float() - exact).norm() <= 0.1 * exact.norm()
+
 
 def test_a_vit_gets_timms_preprocessing_and_gives_its_patch_tokens(example, tmp_path):
     torch.manual_seed(0)

@@ -66,8 +66,7 @@ def test_network_agrees_with_opencv_from_pixels(
     ours = engine(torch.tensor(np.asarray(Image.open("photo.png")))[None])
     for layer, got, reference in zip(layers, ours, wanted, strict=True):
         error = np.abs(got.permute(0, 3, 1, 2).numpy().ravel() - reference.ravel()).max()
-        print(name, layer, f"relative error {error / np.abs(reference).max():.1e}")
-        assert error < 1e-3 * np.abs(reference).max()
+        assert error < 1e-3 * np.abs(reference).max(), layer
     if name == "vgg19-places":  # it has every layer of VGG-16, and is still not one
         with pytest.raises(EventrecError, match="extra conv3_4"):
             registry().create("backbone", "vgg16-places").network(["conv1_1"], converted)

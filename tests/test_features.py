@@ -69,12 +69,12 @@ def test_streams_share_a_forward_pass_and_photos_are_batched(example, batches):
 
 
 def test_mixed_shapes_come_back_in_order_and_wait_a_bounded_time(model_file, example, monkeypatch):
-    monkeypatch.setattr(extract, "MAX_WAIT", 4)
+    monkeypatch.setattr(extract, "MAX_WAIT", 1)
     paths = []
     for number, source in enumerate(sorted(example.glob("val/*/*.jpg"))):
         paths.append(Path(f"{number}.png"))
         Image.open(source).resize([(90, 90), (90, 60), (60, 180)][number % 3]).save(paths[-1])
-    model = eventrec.load(model_file, cache=False)
+    model = eventrec.load(model_file, cache=False, device="cpu")
     order = [
         p.index for batch in model.pipeline.extractor(None).batches(paths) for p in batch.photos
     ]

@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import timm
 import torch
@@ -17,6 +18,7 @@ from eventrec.features.engine import Hardware, standardise
 from eventrec.training import loop
 from eventrec.training.samples import Samples
 from eventrec.training.schedule import FineTune, make_schedule
+from eventrec_oscnn.chain import Chain
 
 TUNE = ("finetune", "--backbone", "toy", "--precision", "float32", "--device", "cpu")
 
@@ -147,6 +149,32 @@ def test_timm_models_fine_tune(name, freeze, example):
 
 
 @pytest.mark.parametrize(
+    ("name", "freeze", "first_trained"),
+    [
+        ("googlenet-places", "inception_4e", "inception_5a.conv_1x1.weight"),
+        ("resnet18-places365", "layer3", "layer4.0.conv1.weight"),
+    ],
+)
+def test_scene_nets_fine_tune_and_keep_their_frozen_maps(name, freeze, first_trained, example):
+    torch.manual_seed(0)
+    before = Chain(eventrec.registry().create("backbone", name).steps(), ()).state_dict()
+    save_file(before, "start")
+    settings = {"finetune.steps": 2, "finetune.batch": 2, "finetune.freeze": freeze}
+    photo = example / "val/parade/00.jpg"
+    recipe = eventrec.make_recipe(backbone=name, tap=freeze, finetune=True, settings=settings)
+    model = eventrec.fit(example, recipe, weights="start", shots=1, precision="float32")
+    after = model.pipeline.sources[0].backbone.state
+    moved = [k for k in before if f"body.{k}" in after and not before[k].equal(after[f"body.{k}"])]
+    assert next(key for key in moved if key != "conv1.weight") == first_trained  # conv1: BGR to RGB
+    eventrec.extract(photo, "tuned.npz", model)
+    untuned = eventrec.make_recipe(backbone=name, tap=freeze)
+    eventrec.extract(photo, "start.npz", untuned, weights="start", precision="float32")
+    np.testing.assert_array_equal(
+        np.load("tuned.npz")["features"], np.load("start.npz")["features"]
+    )
+
+
+@pytest.mark.parametrize(
     ("flags", "code", "message"),
     [
         ("--freeze conv9", 2, "no layer to freeze"),
@@ -203,7 +231,6 @@ def test_two_processes_reach_the_weights_of_one(example, cli):
     assert done.stdout.count("mAP") == 1
     cli(*flags, "--output", "one.safetensors", "--no-cache")
     one, two = load_file("one.safetensors"), load_file("two.safetensors")
-    print("largest difference", max(float((one[name] - two[name]).abs().max()) for name in one))
     torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
     assert "in the same way before" in cli(*flags).err
 

@@ -19,9 +19,9 @@ from eventrec.files import sha256
 from eventrec.photos import decode
 
 MAX_BATCH = 64
-# A photo waits at most this many places for others of its shape. That bounds the memory
-# which callers need to put results back in order.
-MAX_WAIT = 256
+# A photo waits for others of its shape for about this many batches. That bounds the delay of its
+# result, and the memory that callers need to put results back in order.
+MAX_WAIT = 8
 
 # For each layer, a tensor for each group of views.
 Maps = dict[str, list[Tensor]]
@@ -64,6 +64,7 @@ class Extractor:
     def batches(self, paths: Sequence[Path]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
         budget = self.sources[0].hardware.batch_values
+        patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
         for photo in prefetched(lambda job: self._load(*job), enumerate(map(Path, paths))):
             if photo.error:
@@ -74,7 +75,7 @@ class Extractor:
                 values = len(group) * sum(tensor.numel() for tensor in photo.tensors())
                 if values >= 0.9 * budget or len(group) == MAX_BATCH:
                     yield self._run(waiting.pop(photo.shape()))
-            for shape in [s for s, g in waiting.items() if photo.index - g[0].index >= MAX_WAIT]:
+            for shape in [s for s, g in waiting.items() if photo.index - g[0].index >= patience]:
                 yield self._run(waiting.pop(shape))
         while waiting:
             yield self._run(waiting.pop(next(iter(waiting))))

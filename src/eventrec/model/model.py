@@ -15,7 +15,7 @@ from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
 from eventrec.photos.find import LeftOut, find_photos
 
-SCORED_TOGETHER = 64
+SCORED_TOGETHER = 32
 
 
 @dataclass(frozen=True)
