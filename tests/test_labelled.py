@@ -132,6 +132,8 @@ def test_a_list_loses_no_row_silently():
     Path("a.txt").write_text("raw.CR2 x\n#1.jpg x\n# c.jpg x\nb.jpg y\nwhat y\n")
     left_out = LeftOut()
     assert read("a.txt", left_out) == {"train": {"#1.jpg": "x", "b.jpg": "y"}}
+    Path("nul.csv").write_text("b.jpg,y\nc\0.jpg,y\n")
+    assert read("nul.csv") == {"train": {"b.jpg": "y"}}
     assert (left_out.unsupported, list(left_out.skipped)) == ({".cr2": 1}, [Path("a.txt, line 5")])
 
 

@@ -1,4 +1,4 @@
-"""Draws the built-in example: pictures of five events, the same on every machine."""
+"""Draws the built-in example: seeded pictures of five events."""
 
 import colorsys
 import math

@@ -84,9 +84,9 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
                 f"{file}, line {line} has more cells than the headings; "
                 "if its label holds the separator, put it in quotation marks."
             )
-        if is_photo(name):
+        if is_photo(name) and "\0" not in name:
             yield line, name, event, part
-        elif suffix := _HAS_SUFFIX.search(name):
+        elif not is_photo(name) and (suffix := _HAS_SUFFIX.search(name)):
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
         elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
