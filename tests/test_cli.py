@@ -13,12 +13,9 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 import eventrec
+from results import metrics
 
 TOY = ("--backbone", "toy")
-
-
-def metrics(folder="out"):
-    return json.loads(Path(folder, "metrics.json").read_text())
 
 
 def rows(text):

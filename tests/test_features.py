@@ -20,16 +20,13 @@ from eventrec.features import cache as cache_module
 from eventrec.features import extract
 from eventrec.features.views import make_views
 from eventrec.plugin import Preprocessing
+from results import scores
 
 CNN = Preprocessing((0, 0, 0), (1, 1, 1))
 
 
 def shapes(size, views, preprocessing=CNN):
     return [tuple(g.shape[:3]) for g in make_views(Image.new("RGB", size), views, preprocessing)]
-
-
-def scores(predictions):
-    return np.array([list(prediction.scores.values()) for prediction in predictions])
 
 
 def test_view_shapes():

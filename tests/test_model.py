@@ -14,15 +14,12 @@ import eventrec
 from eventrec import EventrecError, make_recipe
 from eventrec.features.views import make_views
 from eventrec.model import file as model_format
+from results import scores
 
 
 def vectors(model, paths):
     eventrec.extract(paths, "vectors.npz", model, force=True)
     return torch.tensor(np.load("vectors.npz")["features"])
-
-
-def scores(predictions):
-    return np.array([list(prediction.scores.values()) for prediction in predictions])
 
 
 @pytest.mark.parametrize("views", ["single", "dense", "paper"])

@@ -16,18 +16,11 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 import eventrec
 from eventrec.results.precision import average_precisions, interval, resamples
 from eventrec.results.tables import as_markdown
+from results import metrics, scores
 
 NETS = ("--object-net", "toy", "--scene-net", "toy-scene")
 QUICK = ("--set", "finetune.steps=4", "--set", "finetune.batch=8", "--shots", "3")
 SMALL = ("--set", "fisher.gaussians=4")
-
-
-def metrics(folder):
-    return json.loads(Path(folder, "metrics.json").read_text())
-
-
-def scores(predictions):
-    return np.array([list(prediction.scores.values()) for prediction in predictions])
 
 
 def test_the_recipes_name_the_papers_nets():

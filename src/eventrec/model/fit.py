@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Tensor
 
 from eventrec.errors import EventrecError
 from eventrec.features.cache import scratch_cache
@@ -23,7 +22,7 @@ from eventrec.model.sample import fit_encoders
 from eventrec.model.tune import fine_tuned
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
-from eventrec.photos.labelled import read_set, training_classes
+from eventrec.photos.labelled import numbered, read_set, training_classes
 from eventrec.photos.plan import choose_training
 from eventrec.terminal import log
 
@@ -78,15 +77,9 @@ def fit_pipeline(pipeline: Pipeline, train: Sequence[Entry], seed: int, left_out
         paths = [entry.path for entry in train]
         with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
             classes, labels = numbered([str(train[index].label) for index in encoded.indices])
-            head = Head.fit(pipeline.recipe, encoded.rows, labels, classes, seed)
+            head = Head.fit(pipeline.recipe, encoded.rows, torch.tensor(labels), classes, seed)
         seen.append(torch.tensor(encoded.fingerprints))
     return Model(pipeline, head, classes, torch.cat(seen).unique(), seed)
-
-
-def numbered(labels: Sequence[str]) -> tuple[list[str], Tensor]:
-    """The classes in order, and each label's place among them."""
-    numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
-    return list(numbers), torch.tensor([numbers[label] for label in labels])
 
 
 @dataclass

@@ -127,6 +127,12 @@ def training_classes(train: Sequence[Entry], left_out: LeftOut) -> list[str]:
     return classes
 
 
+def numbered(labels: Sequence[str]) -> tuple[list[str], list[int]]:
+    """The classes in order, and each label's place among them."""
+    numbers = {name: number for number, name in enumerate(sorted(set(labels)))}
+    return list(numbers), [numbers[label] for label in labels]
+
+
 def readable(path: Path, left_out: LeftOut) -> bool:
     try:
         decode(path, 64)

@@ -17,6 +17,7 @@ MAX_SEED = 2**31 - 1
 @dataclass
 class Plan:
     train: list[Entry]
+    classes: list[str]  # those of `train` that have a readable photo
     split: str  # the name of `scored`
     scored: list[Entry]
     val: list[Entry]  # what a refit adds
@@ -40,8 +41,8 @@ def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int)
         photos.test = next((part for part in parts if part), given)
     if not photos.train:
         raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
-    training_classes(photos.train, left_out)
     if not (held_out := photos.held_out()):
+        training_classes(photos.train, left_out)  # its faults come before any of the split's
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
         photos.train, photos.val = split(usable, seed)
         held_out = ("held-out", photos.val)
@@ -51,9 +52,10 @@ def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int)
                 "give a class a second photo, or use --test."
             )
     train = choose_training(photos.train, shots, seed, left_out)
-    check_known(held_out[1], training_classes(train, left_out), held_out[0])
+    classes = training_classes(train, left_out)
+    check_known(held_out[1], classes, held_out[0])
     unlabelled = [entry.path for entry in photos.test if not entry.label]
-    return Plan(train, *held_out, photos.val, unlabelled, left_out)
+    return Plan(train, classes, *held_out, photos.val, unlabelled, left_out)
 
 
 def choose_training(

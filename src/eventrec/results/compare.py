@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from eventrec.errors import UsageError
 from eventrec.features.engine import Hardware
 from eventrec.files import StrPath, atomic
-from eventrec.model.fit import check_classes, encode_all, numbered, prepare
+from eventrec.model.fit import check_classes, encode_all, prepare
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe, Stream
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import training_classes
+from eventrec.photos.labelled import numbered
 from eventrec.photos.plan import make_plan
 from eventrec.results.grids import Cell
 from eventrec.results.jobs import check_out
@@ -64,8 +64,9 @@ class Comparison:
         by_row: dict[tuple[str, ...], dict[str | None, Result]] = {}
         for result in self.results:
             by_row.setdefault(tuple(result.cell.row.values()), {})[result.cell.column] = result
-        kinds = {"map": "mAP", "chalearn_map": "ChaLearn"}
-        table = [[*labels, *(f"{column} {kind}" for kind in kinds.values() for column in columns)]]
+        table = [
+            [*labels, *(f"{column} {kind}" for kind in ("mAP", "ChaLearn") for column in columns)]
+        ]
         for row, found in by_row.items():
             usual = [str(found[c].map) if c in found else "" for c in columns]
             theirs = [
@@ -104,7 +105,7 @@ def compare(
     check_out(out, force, CSV, MARKDOWN)
     plan, union = make_plan(data, test, shots, seed), _union([cell.recipe for cell in cells])
     for cell in cells:
-        check_classes(cell.recipe, training_classes(plan.train, plan.left_out))
+        check_classes(cell.recipe, plan.classes)
     pipeline = Pipeline(union, Hardware.choose(device, precision), cache)
     plan.announce()
     (pipeline,) = prepare(pipeline, weights, [plan.train], seed, plan.left_out)
@@ -119,7 +120,9 @@ def compare(
         counts = resamples(truth, seed)
         for cell in cells:
             streams = [union.streams.index(_plain(stream)) for stream in cell.recipe.streams]
-            head = Head.fit(cell.recipe, train.rows.select(streams), labels, classes, seed)
+            head = Head.fit(
+                cell.recipe, train.rows.select(streams), torch.tensor(labels), classes, seed
+            )
             scores = torch.cat([head.scores(b) for b in scored.rows.select(streams).blocks()])
             results.append(Result(cell, *_figures(truth, scores.numpy(), counts)))
             log.info(

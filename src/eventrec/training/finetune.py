@@ -17,6 +17,7 @@ from eventrec.files import fingerprint
 from eventrec.photos import decode
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
+from eventrec.photos.labelled import numbered
 from eventrec.terminal import counted, log, progress
 from eventrec.training import team
 from eventrec.training.learner import Learner
@@ -84,11 +85,8 @@ def fine_tune(
         counted(schedule.steps, "step"),
         schedule.batch,
     )
-    classes = sorted(set(photos.labels))
-    numbers = {name: number for number, name in enumerate(classes)}
-    samples = Samples(
-        photos.paths, [numbers[n] for n in photos.labels], backbone.preprocessing, seed
-    )
+    classes, labels = numbered(photos.labels)
+    samples = Samples(photos.paths, labels, backbone.preprocessing, seed)
     probe = [samples(number) for number in range(8)]
     learner = Learner(backbone, source.weights, len(classes), schedule, hardware, probe)
     loss = train(learner, samples, schedule, settings, checkpoint, f"Fine-tuning {source.name}")

@@ -107,12 +107,13 @@ def on_disk(record: Published) -> bool:
 def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> WeightsFile:
     """From the weights folder, else the mirror if one is set, else the published address."""
     if placed := _placed(record):
-        if record.sha256 and not digest(placed).startswith(record.sha256):
+        sha = digest(placed)
+        if not sha.startswith(record.sha256 or ""):
             raise EventrecError(
                 f"{placed} is not the published file of {name}, by its SHA-256; "
                 "remove it, or pass it with --weights."
             )
-        return identify(placed, digest, None if record.sha256 else str(placed))
+        return identify(placed, lambda _: sha, None if record.sha256 else str(placed))
     if known := recall(_key(record)):
         return known
     if _from_hub(record):
