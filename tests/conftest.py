@@ -19,6 +19,7 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 sys.path.insert(0, str(SITE))
 os.environ["PYTHONPATH"] = str(SITE)
+os.environ["EVENTREC_ENGINE"] = "torch"  # converting takes a second; test_engines.py covers it
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
 hypothesis.settings.load_profile("seeded")
 

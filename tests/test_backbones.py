@@ -9,7 +9,8 @@ from PIL import Image
 from safetensors.torch import save_file
 
 from eventrec import EventrecError, registry, testing
-from eventrec.features.engine import Engine, Hardware
+from eventrec.features.engine import OnViews, TorchEngine
+from eventrec.features.hardware import Hardware
 from eventrec.features.views import make_views
 from eventrec.plugin import hub_file
 
@@ -79,7 +80,9 @@ def test_timm_family(name, tmp_path):
 
     views = torch.randint(256, (1, *x.shape[2:], 3), dtype=torch.uint8)
     exact, half = (
-        Engine(backbone.network(["pooled"], weights), backbone.preprocessing, hardware)(views)[0]
+        TorchEngine(
+            OnViews(backbone.network(["pooled"], weights), backbone.preprocessing), hardware
+        )(views)[0]
         for hardware in (CPU, Hardware.choose("cpu", "bfloat16"))
     )
     assert (half.float() - exact).norm() <= 0.1 * exact.norm()
@@ -96,7 +99,7 @@ def test_a_vit_gets_timms_preprocessing_and_gives_its_patch_tokens(example, tmp_
     config = timm.data.resolve_model_data_config(model)
     theirs = timm.data.create_transform(**config, normalize=False)(photo)
     assert np.abs(views[0].numpy().astype(int) - theirs.permute(1, 2, 0).numpy()).max() <= 2
-    (tokens,) = Engine(network, backbone.preprocessing, CPU)(views)
+    (tokens,) = TorchEngine(OnViews(network, backbone.preprocessing), CPU)(views)
     with torch.no_grad():
         wanted = model.forward_features(timm.data.create_transform(**config)(photo)[None])[:, 1:]
     torch.testing.assert_close(tokens.flatten(1, 2), wanted, atol=0.02, rtol=0)

@@ -8,7 +8,8 @@ from PIL import Image
 
 from caffe_files import random_layers, write_caffemodel
 from eventrec import EventrecError, registry, testing
-from eventrec.features.engine import Engine, Hardware
+from eventrec.features.engine import OnViews, TorchEngine
+from eventrec.features.hardware import Hardware
 from eventrec.files import sha256
 from eventrec.plugin import read_weights
 from eventrec.plugin.weights.store import identify
@@ -62,7 +63,9 @@ def test_network_agrees_with_opencv_from_pixels(
 
     backbone, converted = registry().create("backbone", name), identify(file, sha256).path
     network = backbone.network(list(layers), converted)
-    engine = Engine(network, backbone.preprocessing, Hardware.choose("cpu", "float32"))
+    engine = TorchEngine(
+        OnViews(network, backbone.preprocessing), Hardware.choose("cpu", "float32")
+    )
     ours = engine(torch.tensor(np.asarray(Image.open("photo.png")))[None])
     for layer, got, reference in zip(layers, ours, wanted, strict=True):
         error = np.abs(got.permute(0, 3, 1, 2).numpy().ravel() - reference.ravel()).max()

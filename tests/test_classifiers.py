@@ -5,6 +5,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -13,9 +16,12 @@ from sklearn.svm import SVC
 
 from eventrec.model import calibrate
 from eventrec.model import rows as rows_module
-from eventrec.results.precision import average_precisions
+from eventrec.model.gate import LOST
+from eventrec.model.judge import Judge, Task
+from eventrec.results.precision import average_precisions, calibration_error
 from eventrec_classifiers import linear
 from eventrec_classifiers.knn import Knn
+from eventrec_classifiers.text_prior import TextPrior
 
 
 @pytest.fixture
@@ -73,6 +79,36 @@ def test_logistic_matches_scikit_learn(classes, width, on_disk):
     np.testing.assert_allclose(got, wanted, atol=2e-3)
 
 
+@SHAPES
+def test_text_prior_is_the_minimum_of_its_loss(classes, width, on_disk):
+    x, y, test, _ = problem(classes, width)
+    texts = normalize(np.random.default_rng(1).normal(size=(classes, width))).astype(np.float32)
+
+    def logits(w, rows):
+        return 5 * rows @ texts.T + np.c_[rows - x.mean(0), np.full(len(rows), 0.3)] @ w.T
+
+    def loss(w):
+        logs = log_softmax(logits(w := w.reshape(classes, -1), x), 1)
+        slope = (np.exp(logs) - np.eye(classes)[y]).T @ np.c_[x - x.mean(0), np.full(len(x), 0.3)]
+        return (w**2).sum() / 20 - logs[np.arange(len(y)), y].sum(), (w / 10 + slope).ravel()
+
+    best = minimize(loss, np.zeros(classes * (width + 1)), jac=True, method="L-BFGS-B", tol=1e-12)
+    fitted = TextPrior(0.05, 10).fit(
+        on_disk(x), torch.tensor(y), "x" * classes, 0, torch.tensor(texts)
+    )
+    wanted = logits(best.x.reshape(classes, -1), test)
+    np.testing.assert_allclose(fitted.scores(torch.tensor(test)), wanted, atol=0.01)
+
+
+@pytest.mark.parametrize(("shift", "helps"), [(0, True), (1, False)])
+def test_text_prior_weighs_names_by_their_worth(shift, helps, on_disk):
+    x, y, test, truth = problem(8, 300, count=120, signal=0.2)
+    means = normalize(np.stack([test[truth == k].mean(0) for k in range(8)]))
+    texts = torch.tensor(np.roll(means, shift, 0))
+    fitted = TextPrior().fit(on_disk(x), torch.tensor(y), "x" * 8, 0, texts)
+    assert (fitted.text_weight > 0) == helps
+
+
 def test_knn_matches_scikit_learn(on_disk):
     x, y, test, _ = problem(5, 10)
     theirs = KNeighborsClassifier(7, metric="cosine", weights=lambda d: np.exp(-d / 0.07)).fit(x, y)
@@ -106,7 +142,8 @@ def test_temperature_recovers_the_true_one():
 
 def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk):
     x, y, test, truth = problem(4, 800, count=400, signal=0.07)
-    fitted, heat = calibrate.fit_classifier(linear.Svm, on_disk(x), torch.tensor(y), "abcd", 0)
+    judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None)
+    fitted, heat = judge.classifier, judge.temperature
     assert (fitted.scores(torch.tensor(x)).argmax(1).numpy() == y).mean() > 0.97
     confidence, label = (fitted.scores(torch.tensor(test)) / heat).softmax(1).max(1)
     accuracy = (label.numpy() == truth).mean()
@@ -116,8 +153,28 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
 
 def test_two_photos_a_class_are_enough_to_be_confident(on_disk):
     x, y, test, _ = problem(20, 100, count=40, signal=1.5)
-    fitted, heat = calibrate.fit_classifier(linear.Svm, on_disk(x), torch.tensor(y), "x" * 20, 0)
+    judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None)
+    fitted, heat = judge.classifier, judge.temperature
     assert (fitted.scores(torch.tensor(test)) / heat).softmax(1).amax(1).mean() > 0.9
+
+
+def test_the_gate_turns_away_the_stated_share_of_new_rows(on_disk):
+    x, y, test, _ = problem(4, 20, count=1000, signal=1)
+    judge, test = (
+        Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None),
+        torch.tensor(test),
+    )
+    passed = judge.gate.passes(test, judge.classifier.scores(test))
+    assert 1 - passed.float().mean() == pytest.approx(LOST, abs=0.025)
+
+
+def test_calibration_error_matches_scikit_learns_curve():
+    random = np.random.default_rng(0)
+    confidence = random.random(500)
+    right = random.random(500) < confidence**2
+    gaps = np.abs(np.subtract(*calibration_curve(right, confidence, n_bins=10)))
+    wanted = gaps @ np.histogram(confidence, 10, (0, 1))[0] / 500
+    assert calibration_error(confidence, right) == pytest.approx(wanted)
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))

@@ -14,7 +14,9 @@ BUILT_IN = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "name"), [*BUILT_IN, ("backbone", "toy")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [*BUILT_IN, ("backbone", "toy"), ("backbone", "toy-colours")]
+)
 def test_component_conforms(kind, name):
     testing.check(kind, name)
 

@@ -62,7 +62,7 @@ def test_streams_share_a_forward_pass_and_photos_are_batched(example, batches):
     eventrec.fit(example, recipe, cache=False)
     assert sum(shape[0] for shape in batches) == 60
     assert len(batches) < 5
-    assert not Path(".cache").exists()
+    assert not Path(".cache/maps.sqlite").exists()
 
 
 def test_mixed_shapes_come_back_in_order_and_wait_a_bounded_time(model_file, example, monkeypatch):

@@ -14,7 +14,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import eventrec
-from eventrec.features.engine import Hardware, standardise
+from eventrec.features.engine import standardise
+from eventrec.features.hardware import Hardware
 from eventrec.training import loop
 from eventrec.training.samples import Samples
 from eventrec.training.schedule import FineTune, make_schedule

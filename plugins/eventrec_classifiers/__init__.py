@@ -3,6 +3,7 @@
 from eventrec.plugin import Component, hookimpl
 
 _CLASSIFIERS = (
+    ("text-prior", "Logistic regression from the class names onwards", "text_prior:TextPrior"),
     ("svm", "Linear SVM by LIBSVM, one class against the rest: the paper's", "linear:Svm"),
     ("logistic", "Multinomial logistic regression", "linear:Logistic"),
     ("knn", "Weighted vote of the nearest training photos, by faiss", "knn:Knn"),

@@ -11,8 +11,7 @@ import torch
 from torch import Tensor
 
 from eventrec.plugin import Positive, Rows, State
-
-MAX_GRAM_ROWS = 25_000  # 5 GB in float64
+from eventrec_classifiers.span import MAX_GRAM_ROWS, compact
 
 
 class _Linear:
@@ -69,16 +68,9 @@ class Logistic(_Linear):
         from sklearn.linear_model import LogisticRegression
 
         solver = LogisticRegression(C=self.C, max_iter=2000, tol=1e-5)
-        if len(rows) >= min(sum(rows.widths), MAX_GRAM_ROWS):
-            self.state = _state(_quietly(solver, rows.matrix(), labels), share=0.5)
-            return self
-        # The best weights lie in the span of the rows, so wide rows are solved in that span.
-        values, vectors = torch.linalg.eigh(rows.gram())
-        kept = values >= 1e-6 * values[-1].clamp(min=1e-6)
-        kept[-1] = True
-        roots, vectors = values[kept].clamp(min=1e-12).sqrt(), vectors[:, kept]
-        self.state = _state(_quietly(solver, (vectors * roots).float(), labels), share=0.5)
-        self.state["weight"] = rows.combine((self.state["weight"] / roots) @ vectors.T)
+        x, expand = compact(rows)
+        self.state = _state(_quietly(solver, x, labels), share=0.5)
+        self.state["weight"] = expand(self.state["weight"])
         return self
 
 

@@ -34,7 +34,7 @@ class Windows(nn.Module):
     """
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.unfold(x, 7).mT.contiguous()
+        return F.unfold(x, 7).transpose(1, 2).contiguous()
 
 
 class DenseRelu(nn.Linear):

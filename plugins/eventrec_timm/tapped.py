@@ -50,7 +50,7 @@ class Tapped(nn.Module):
             )
             return output.permute(0, 3, 1, 2) if channels_last else output
         height, width = _grid(output.shape[1], shape)
-        return torch.unflatten(output[:, -height * width :].mT, 2, (height, width))
+        return torch.unflatten(output[:, -height * width :].transpose(1, 2), 2, (height, width))
 
 
 def _first(output: Any) -> Tensor:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from eventrec.model.model import Model as Model
     from eventrec.model.model import Prediction as Prediction
     from eventrec.model.model import load as load
+    from eventrec.model.names_only import zero_shot as zero_shot
     from eventrec.model.recipe import Recipe as Recipe
     from eventrec.model.resolve import make_recipe as make_recipe
     from eventrec.photos.datasets import dataset as dataset
@@ -57,6 +58,7 @@ _HOMES = {
     "remove_weights": "features.weights",
     "run": "results.jobs",
     "table1": "results.grids",
+    "zero_shot": "model.names_only",
 }
 __all__ = ["EventrecError", "UsageError"]
 __all__ += list(_HOMES)

@@ -26,13 +26,16 @@ from eventrec.plugin import (
     Layers,
     LayerTap,
     LocalNormalizer,
+    ReadsText,
     State,
+    TextClassifier,
 )
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights.store import fetch
 
 _GRIDS = {"conv1": (16, 12), "conv2": (8, 6), "conv3": (4, 3), "fc": (1, 1)}
+_TEXTS = ("a photo of a parade, " * 100, "\u5a5a\u793c", "a photo of a wedding")
 LAYERS = Layers(("conv1", "conv2", "conv3"), ("fc",), "conv3", "fc", ("conv1", "conv2", "conv3"))
 
 
@@ -78,6 +81,14 @@ def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) ->
             [maps[names.index(name)] for name in some],
             "a second network, asked for other layers in another order, gives other maps",
         )
+        if isinstance(backbone, ReadsText):
+            encode, width = backbone.text_encoder(weights), maps[names.index(some[0])].shape[1]
+            (texts,) = _checked(
+                "the text encoder",
+                lambda rows: [encode([_TEXTS[n] for n in rows])],
+                torch.arange(3),
+            )
+            _require(texts.shape[1:] == (width,), "texts must be as wide as usual_global")
 
 
 def check_tap(make: Callable[[], LayerTap]) -> None:
@@ -124,33 +135,37 @@ def check_encoder(make: Callable[[], Encoder]) -> None:
         _checked(f"the encoder, fitted on {words},", partial(encode, fitted(few)), photos)
 
 
-def check_classifier(make: Callable[[], Classifier]) -> None:
+def check_classifier(make: Callable[[], Classifier | TextClassifier]) -> None:
     for count, each, width in ((3, 12, 8), (3, 4, 60), (2, 10, 8), (4, 1, 60)):
-        labels = torch.arange(count).repeat(each)
+        labels, centres = torch.arange(count).repeat(each), _random(count, width)
         noise = 0.05 * _random(2, len(labels), width, seed=1)
-        vectors = _random(count, width)[labels] + noise
-        if direct := getattr(make(), "reads_probabilities", False):
-            vectors, width = (torch.eye(count)[labels] + noise[..., :count]).softmax(2), count
+        vectors, widths = centres[labels] + noise, [width // 2] * 2
+        if getattr(make(), "reads_probabilities", False):
+            vectors, widths = (torch.eye(count)[labels] + noise[..., :count]).softmax(2), [count]
         train, test = torch.nn.functional.normalize(vectors, dim=2)
-        classes = [f"class {number}" for number in range(count)]
-        with tempfile.TemporaryFile() as file:
-            rows = FileRows(file)
-            for vector in train:
-                rows.append(vector, (width,) if direct else (width // 2, width // 2))
-            classifier = make()
-            _require(classifier.fit(rows, labels, classes, 0) is classifier, "fit must return self")
-            again = make().fit(rows, labels, classes, 0)
-        scores = _checked("the classifier", partial(_scores, classifier), test)
-        _require(scores[0].shape == (len(test), count), "scores must have the shape (B, K)")
-        _require(torch.equal(scores[0].argmax(1), labels), "it fails on well-separated classes")
-        _same(_scores(again, test), scores, "two fits with one seed differ")
-        restored = make()
-        restored.state = _saved(classifier.state)
-        _same(_scores(restored, test), scores, "`state` doesn't hold all that fit learned")
+        known: list[Any] = [[f"class {number}" for number in range(count)], 0]
+        cases = {"well-separated classes": labels >= 0}
+        if getattr(make(), "reads_text", False):
+            known.append(torch.nn.functional.normalize(centres))
+            cases |= {"a class with no rows": labels > 0, "names alone": labels < 0}
+        for case, kept in cases.items():
+            with tempfile.TemporaryFile() as file:
+                rows = FileRows(file, widths)
+                for vector in train[kept]:
+                    rows.append(vector, widths)
+                scores = _fitted_scores(make, (rows, labels[kept], *known), test)
+            _require(scores.shape == (len(test), count), "scores must have the shape (B, K)")
+            _require(torch.equal(scores.argmax(1), labels), f"it fails on {case}")
 
 
-def _scores(classifier: Classifier, vectors: Tensor) -> list[Tensor]:
-    return [classifier.scores(vectors)]
+def _fitted_scores(make: Callable[[], Any], arguments: Sequence[Any], test: Tensor) -> Tensor:
+    classifier, restored = make(), make()
+    _require(classifier.fit(*arguments) is classifier, "fit must return self")
+    scores = _checked("the classifier", lambda vectors: [classifier.scores(vectors)], test)
+    _same([make().fit(*arguments).scores(test)], scores, "two fits with one seed differ")
+    restored.state = _saved(classifier.state)
+    _same([restored.scores(test)], scores, "`state` doesn't hold all that fit learned")
+    return scores[0]
 
 
 def _checked(who: str, call: Callable[..., Sequence[Tensor]], *inputs: Tensor) -> Sequence[Tensor]:

@@ -2,10 +2,12 @@
 
 from eventrec.plugin import Component, hookimpl
 
+RANDOM = (("toy", "Toy"), ("toy-scene", "Scene"), ("toy-small", "Small"))
+
 
 @hookimpl
 def eventrec_components():
     return [
-        Component("backbone", name, "Three random convolutions", f"toy_backbone:{cls}")
-        for name, cls in (("toy", "Toy"), ("toy-scene", "Scene"), ("toy-small", "Small"))
+        *(Component("backbone", n, "Random layers", f"toy_backbone:{cls}") for n, cls in RANDOM),
+        Component("backbone", "toy-colours", "Colours and their names", "toy_colours:Colours"),
     ]

@@ -30,6 +30,7 @@ def info() -> None:
     print(f"Entries  {now.entries:,}")
     print(f"Size     {decimal(now.size)} of {decimal(now.limit)}")
     print(f"Fine-tuned networks and checkpoints  {decimal(now.finetuned_size)}")
+    print(f"Converted weights, engines and texts  {decimal(now.converted_size)}")
 
 
 @app.command()

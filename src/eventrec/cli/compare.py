@@ -23,7 +23,7 @@ def compare(
         Literal["table1"] | None,
         Option(help="The paper's Table 1: layers down; object, scene and both across."),
     ] = None,
-    recipe: options.Recipe = None,
+    recipe: Annotated[Names, pick("recipe", "Repeat for more rows.", "NAME|FILE")] = None,
     backbone: Annotated[Names, pick("backbone", "Repeat for more rows; A+B fuses two.")] = None,
     tap: Annotated[Names, pick("tap", "Repeat for more rows; A+B fuses two.")] = None,
     normalizer: Annotated[Names, pick("normalizer", "Repeat for more rows.")] = None,
@@ -52,7 +52,7 @@ def compare(
     given = (backbone, tap, normalizer, encoder, classifier)
     kinds = ("backbone", "tap", "normalizer", "encoder", "classifier")
     axes: dict[str, Any] = {kind: names for kind, names in zip(kinds, given, strict=True) if names}
-    if preset and axes:
+    if preset and (axes or len(recipe or ()) > 1):
         raise UsageError(
             "--preset chooses the rows; pick its nets with --object-net and --scene-net."
         )
@@ -61,7 +61,7 @@ def compare(
         "finetune": finetune,
         "swap": options.parse_swaps(swaps, object=object_net, scene=scene_net),
         "settings": options.parse_settings(settings),
-        **({"base": recipe} if recipe else {}),
+        **({"base": recipe[0] if preset else recipe} if recipe else {}),
     }
     cells = eventrec.table1(**shared) if preset else eventrec.grid(**shared | axes)
     out = out or options.new_folder()

@@ -8,11 +8,20 @@ from typer import Argument, Option
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.errors import UsageError
 
 
 def evaluate(
     data: Annotated[Path, Argument(help="Class folders, or a label file.")],
-    model: options.ModelFile,
+    model: options.ModelFile = None,
+    zero_shot: Annotated[
+        bool, Option("--zero-shot", help="Score the classes' names alone, with no model.")
+    ] = False,
+    labels: options.LabelList = None,
+    labels_file: options.LabelsFile = None,
+    background: options.Background = None,
+    recipe: options.Recipe = None,
+    backbone: options.Backbones = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write the metrics and predictions here.")
     ] = None,
@@ -24,7 +33,20 @@ def evaluate(
     strict: options.Strict = False,
 ) -> None:
     """Score a model on labelled photos: their test split, else val, else all."""
-    loaded = eventrec.load(model, **options.running(weights, device, precision, no_cache))
+    if zero_shot == bool(model):
+        raise UsageError("Give either --model FILE or --zero-shot.")
+    from eventrec.results.jobs import METRICS, PREDICTIONS, check_out
+
+    check_out(out, force, METRICS, PREDICTIONS)
+    loaded = options.open_model(
+        model,
+        options.running(weights, device, precision, no_cache),
+        data=data if zero_shot else None,
+        labels=options.parse_labels(labels, labels_file),
+        background=background,
+        recipe=recipe,
+        backbone=backbone,
+    )
     result = eventrec.evaluate(loaded, data, out=out, force=force)
     show_evaluation(result)
     finish(result.left_out, strict)

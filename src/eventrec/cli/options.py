@@ -13,8 +13,9 @@ from eventrec.errors import UsageError
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.terminal import log
+from eventrec.words.lists import Described, described
 
-_RECIPE, _RUNNING = "Recipe", "Running"
+_NAMES, _RECIPE, _RUNNING = "Class names", "Recipe", "Running"
 
 Device = Annotated[
     str,
@@ -24,14 +25,15 @@ Device = Annotated[
     ),
 ]
 Precision = Annotated[
-    Literal["auto", "float32", "bfloat16"],
+    Literal["auto", "float32", "bfloat16", "int8"],
     Option(
-        help="auto is bfloat16 where the hardware has it; a saved model keeps its own.",
+        help="auto is the fastest that keeps the features; a saved model keeps its own.",
         rich_help_panel=_RUNNING,
     ),
 ]
 NoCache = Annotated[
-    bool, Option("--no-cache", help="Neither read nor fill the cache.", rich_help_panel=_RUNNING)
+    bool,
+    Option("--no-cache", help="Neither read nor keep photos' features.", rich_help_panel=_RUNNING),
 ]
 Strict = Annotated[
     bool, Option("--strict", help="Exit with 1 if a photo was skipped.", rich_help_panel=_RUNNING)
@@ -47,7 +49,25 @@ WeightFiles = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Replace existing output files.")]
 ModelFile = Annotated[
-    Path, Option("--model", metavar="FILE", help="A model file, or the folder of a run.")
+    Path | None, Option("--model", metavar="FILE", help="A model file, or the folder of a run.")
+]
+LabelList = Annotated[
+    list[str] | None,
+    Option("--labels", metavar="A,B,C", help="Names of events.", rich_help_panel=_NAMES),
+]
+LabelsFile = Annotated[
+    Path | None,
+    Option(
+        metavar="FILE", help="A line for each: NAME, or NAME: DESCRIPTION.", rich_help_panel=_NAMES
+    ),
+]
+Background = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The class that means none; Non-Class by default.",
+        rich_help_panel=_NAMES,
+    ),
 ]
 
 
@@ -129,6 +149,25 @@ def parse_swaps(texts: Sequence[str] | None, **roles: str | None) -> dict[str, s
             raise UsageError(f"--swap takes OLD=NEW, and not '{text}'.")
         swaps[old] = new
     return swaps
+
+
+def parse_labels(lists: Sequence[str] | None, file: Path | None) -> Described | None:
+    if lists is None and file is None:
+        return None
+    if lists and len(lists) == 1 and Path(lists[0]).suffix in (".txt", ".csv", ".tsv"):
+        raise UsageError(f"--labels takes names; for a file, write --labels-file {lists[0]}.")
+    return (described(",".join(lists)) if lists else {}) | (described(file) if file else {})
+
+
+def open_model(model: Path | None, how: dict[str, Any], **by_name: Any) -> "eventrec.Model":
+    """The saved model, or else one from names alone. `how` is from `running`."""
+    if model is None:
+        recipe, backbone = by_name.pop("recipe") or "default", by_name.pop("backbone") or ()
+        made = eventrec.make_recipe(recipe, backbone=backbone)
+        return eventrec.zero_shot(recipe=made, **by_name, **how)
+    if given := next((name for name, value in by_name.items() if value), None):
+        raise UsageError(f"A model has its own classes and recipe; drop --model or --{given}.")
+    return eventrec.load(model, **how)
 
 
 def labelled_set(data: Path | None, dataset: str | None) -> Path:

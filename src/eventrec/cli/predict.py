@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-import eventrec
 from eventrec.cli import options
 from eventrec.cli.show import finish
 from eventrec.errors import UsageError
@@ -20,7 +19,12 @@ _BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chal
 
 def predict(
     photos: options.Photos,
-    model: options.ModelFile,
+    model: options.ModelFile = None,
+    labels: options.LabelList = None,
+    labels_file: options.LabelsFile = None,
+    background: options.Background = None,
+    recipe: options.Recipe = None,
+    backbone: options.Backbones = None,
     form: Annotated[
         Format | None,
         Option(
@@ -33,6 +37,12 @@ def predict(
     raw: Annotated[
         bool, Option("--raw", help="The classifier's own scores instead of probabilities.")
     ] = False,
+    reject: Annotated[
+        bool, Option(help="Give no event to a photo that fits none of the classes.")
+    ] = True,
+    explain: Annotated[
+        bool, Option("--explain", help="Name the strongest objects and scenes in each photo.")
+    ] = False,
     force: options.Force = False,
     weights: options.WeightFiles = None,
     device: options.Device = "auto",
@@ -40,7 +50,7 @@ def predict(
     no_cache: options.NoCache = False,
     strict: options.Strict = False,
 ) -> None:
-    """Say which event each photo shows."""
+    """Say which event each photo shows: of a model's, of --labels, or of 200 built-in ones."""
     if output:
         if is_photo(output.name) or output.suffix == ".eventrec":
             raise UsageError(f"--output names the file to write, so it can't be {output}.")
@@ -48,7 +58,7 @@ def predict(
     elif form == "chalearn":
         raise UsageError("A submission is a ZIP file; name it with --output.")
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
-    left_out = LeftOut()
+    left_out, names = LeftOut(), options.parse_labels(labels, labels_file)
     paths = find_photos(photos, left_out)
 
     from eventrec.results.chalearn import check_names
@@ -56,12 +66,15 @@ def predict(
 
     if form == "chalearn":
         check_names(paths)
-    loaded = eventrec.load(model, **options.running(weights, device, precision, no_cache))
-    predictions = loaded.stream(paths, left_out, raw=raw)
+    how = options.running(weights, device, precision, no_cache)
+    loaded = options.open_model(
+        model, how, labels=names, background=background, recipe=recipe, backbone=backbone
+    )
+    predictions = loaded.stream(paths, left_out, raw=raw, reject=reject, explain=explain)
     if output:
-        save_predictions(predictions, loaded.classes, output, form)
+        save_predictions(predictions, loaded.classes, output, form, explain)
     else:
         on_screen = sys.stdout.isatty()
-        for line in lines(predictions, loaded.classes, form):
+        for line in lines(predictions, loaded.classes, form, explain):
             print(printable(line) if on_screen else line)
     finish(left_out, strict)

@@ -45,6 +45,8 @@ def show_evaluation(result: Evaluation) -> None:
         f"accuracy {100 * result.accuracy:.1f} "
         f"on {counted(result.photos, 'photo')} ({result.split})"
     )
+    if result.none:
+        log.info("%s of them would get no label; the figures are from before that.", result.none)
     warn_of_overlap(result.also_in_training)
 
 

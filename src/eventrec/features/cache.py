@@ -1,5 +1,6 @@
 """The disk cache: one SQLite file of layer maps, and an index from file to content."""
 
+import logging
 import os
 import shutil
 import sqlite3
@@ -8,7 +9,7 @@ import threading
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from eventrec.terminal import log
 
 DEFAULT_LIMIT = 20 * 10**9
 SCRATCH_LIMIT = 10**9
+FILES_LIMIT = 8 * 10**9
+CONVERTED = "converted"
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
@@ -41,6 +44,7 @@ class CacheInfo:
     size: int
     limit: int
     finetuned_size: int
+    converted_size: int
 
 
 class Cache:
@@ -49,9 +53,9 @@ class Cache:
     A cache that can't be read or written only costs time: the job goes on without it.
     """
 
-    def __init__(self, folder: Path | None = None, started: int | None = None):
+    def __init__(self, folder: Path | None = None, started: int | None = None, quiet: bool = False):
         self.folder = folder or cache_folder()
-        self.adding = True
+        self.adding, self._quiet = True, quiet
         self.tuned_folder = self.folder / "finetuned"  # outside the cap: hours of work each
         self._file = self.folder / "maps.sqlite"
         self._started = started or time.time_ns()
@@ -119,13 +123,41 @@ class Cache:
                 blob = (added.lastrowid, zlib.crc32(data), data)
                 db.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
 
+    def get_file(self, key: bytes) -> Path | None:
+        """An entry from `put_file`, if its file is whole."""
+        path = self.folder / "files" / key.hex()
+        with suppress(OSError):
+            if (kept := self.get(key)) and kept.decode() == self.digest(path):
+                path.with_suffix(".used").touch()
+                return path
+        return None
+
+    def put_file(self, key: bytes, data: bytes | memoryview) -> None:
+        """An entry that is large, or to be mapped. Those unused for longest make room for it."""
+        path = self.folder / "files" / key.hex()
+        with self._transaction() as db, suppress(OSError):
+            if not db:
+                return
+            db.execute("DELETE FROM entries WHERE key = ?", (key,))
+            marks = sorted(path.parent.glob("*.used"), key=lambda mark: -mark.stat().st_mtime_ns)
+            room = FILES_LIMIT - len(data)
+            for mark in marks:
+                room -= _bytes_in(mark.with_suffix(""))
+                for file in (mark.with_suffix(""), mark) if room < 0 else ():
+                    file.unlink(missing_ok=True)
+        with suppress(OSError):
+            with atomic(path) as partial:
+                partial.write_bytes(data)
+            path.with_suffix(".used").touch()
+            self.put(key, self.digest(path).encode())
+
     def info(self) -> CacheInfo:
         entries = size = 0
         with self._transaction() as db:
             if db:
                 entries, size = db.execute("SELECT count(*) FROM entries").fetchone()[0], _size(db)
-        tuned = sum(file.stat().st_size for file in self.tuned_folder.glob("*"))
-        return CacheInfo(self.folder, entries, size, self._limit, tuned)
+        others = map(_bytes_in, (self.tuned_folder, self.folder / CONVERTED))
+        return CacheInfo(self.folder, entries, size, self._limit, *others)
 
     def set_limit(self, limit: int) -> None:
         """Keep this size cap for later jobs, and evict down to it now."""
@@ -138,7 +170,7 @@ class Cache:
 
     def clear(self, finetuned: bool = False) -> None:
         self.close()
-        for folder in (self.folder / "converted", *[self.tuned_folder] * finetuned):
+        for folder in (self.folder / CONVERTED, *[self.tuned_folder] * finetuned):
             shutil.rmtree(folder, ignore_errors=True)
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._file}{suffix}").unlink(missing_ok=True)
@@ -162,12 +194,20 @@ class Cache:
                 self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
-        log.warning(
+        log.log(
+            logging.DEBUG if self._quiet else logging.WARNING,
             "Going on without the cache in %s (%s); `eventrec cache clear` empties it.",
             self.folder,
             reason(error),
         )
         self.close()
+
+
+def weights_cache() -> AbstractContextManager[Cache]:
+    """For what is made from weights: checksums, engines, text embeddings. Every job uses it."""
+    with suppress(OSError):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return closing(Cache(cache_folder() / CONVERTED, quiet=True))
 
 
 @contextmanager
@@ -176,6 +216,10 @@ def scratch_cache() -> Iterator[Cache]:
     with tempfile.TemporaryDirectory() as folder, closing(Cache(Path(folder))) as cache:
         cache.set_limit(SCRATCH_LIMIT)
         yield cache
+
+
+def _bytes_in(path: Path) -> int:
+    return sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
 
 
 def _size(db: sqlite3.Connection) -> int:

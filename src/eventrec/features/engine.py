@@ -1,68 +1,16 @@
-"""Runs a backbone's network on a device, at a precision."""
+"""The seam between a backbone's network and what runs it, and the engine that is torch itself."""
 
-import os
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Literal, Self, cast, get_args
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
-from eventrec.errors import EventrecError, UsageError, reason, unknown
+from eventrec.errors import EventrecError
+from eventrec.features.hardware import Hardware
 from eventrec.plugin import Preprocessing
 
-Precision = Literal["float32", "bfloat16"]
-
-
-@dataclass(frozen=True)
-class Hardware:
-    device: torch.device
-    precision: Precision
-
-    @classmethod
-    def choose(cls, device: str, precision: str, fitted: Precision | None = None) -> Self:
-        """Settle "auto". A saved model keeps the precision it was `fitted` in, where it can."""
-        chosen = _device(device)
-        if precision == "auto":
-            fast = fitted != "float32" and _has_bfloat16(chosen)
-            return cls(chosen, "bfloat16" if fast else "float32")
-        if precision not in get_args(Precision):
-            raise unknown("precision", precision, ["auto", *get_args(Precision)])
-        return cls(chosen, cast(Precision, precision))
-
-    @property
-    def batch_values(self) -> int:
-        """Input values in a batch. Larger batches gain nothing on a CPU, and cost memory."""
-        return 2**20 if self.device.type == "cpu" else 2**23
-
-    def autocast(self) -> AbstractContextManager[object]:
-        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
-
-    def exact(self) -> AbstractContextManager[object]:
-        """By default cuDNN computes "float32" with 10-bit mantissas, and adds in any order."""
-        return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
-
-
-def _device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun: a GPU for each process
-        name = f"cuda:{os.environ['LOCAL_RANK']}"
-    kind = name.partition(":")[0]
-    if kind not in ("cpu", "cuda"):
-        raise unknown("device", name, ["auto", "cpu", "cuda"])
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        why = reason(error).split(". ")[0]
-        raise UsageError(f"The device '{name}' can't be used ({why}); try --device cpu.") from None
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    if device.type == "cuda":
-        return torch.cuda.get_device_capability(device)[0] >= 8
-    return torch.cpu._is_avx512_bf16_supported()
+# From views (B, H, W, 3) of bytes to each layer's (B, H', W', C).
+Engine = Callable[[Tensor], list[Tensor]]
 
 
 def channels_last(network: nn.Module) -> nn.Module:
@@ -74,32 +22,56 @@ def channels_last(network: nn.Module) -> nn.Module:
 
 def standardise(views: Tensor, preprocessing: Preprocessing) -> Tensor:
     """(B, H, W, 3) bytes -> a network's input (B, 3, H, W), with the channels last in memory."""
-    mean, std = 255 * torch.tensor([preprocessing.mean, preprocessing.std], device=views.device)
-    return views.sub(mean).div_(std).permute(0, 3, 1, 2)
+    mean, std = (
+        255 * torch.tensor(values, device=views.device)
+        for values in (preprocessing.mean, preprocessing.std)
+    )
+    return ((views.float() - mean) / std).permute(0, 3, 1, 2)
 
 
-class Engine:
-    """A network made ready for inference."""
+class OnViews(nn.Module):
+    """A backbone's network with an engine's input and output: what every engine is made from."""
 
-    def __init__(self, network: nn.Module, preprocessing: Preprocessing, hardware: Hardware):
-        self.preprocessing, self.hardware = preprocessing, hardware
-        self.network = channels_last(network.eval().requires_grad_(False).to(hardware.device))
-        for module in self.network.modules():
-            if isinstance(module, nn.Conv2d | nn.Linear) and hardware.precision == "bfloat16":
-                module.bfloat16()  # once, where autocast would do it for every batch
+    def __init__(self, network: nn.Module, preprocessing: Preprocessing):
+        super().__init__()
+        self.network, self.preprocessing = network, preprocessing
+        self.eval().requires_grad_(False)
+
+    def forward(self, views: Tensor) -> tuple[Tensor, ...]:
+        maps = self.network(standardise(views, self.preprocessing))
+        return tuple(layer.permute(0, 2, 3, 1) for layer in maps)
+
+
+class TorchEngine:
+    """Takes over the module, and gives maps in the precision that it computes in."""
+
+    def __init__(self, module: OnViews, hardware: Hardware):
+        self.hardware, self.batch_values = hardware, hardware.batch_values
+        self.dtype: torch.dtype = getattr(torch, hardware.precision)
+        self.module = channels_last(module.to(hardware.device))
+        for part in module.modules():
+            if isinstance(part, nn.Conv2d | nn.Linear):
+                part.to(self.dtype)  # once, where autocast would do it for every batch
 
     def __call__(self, views: Tensor) -> list[Tensor]:
-        """(B, H, W, 3) bytes -> each layer's (B, H', W', C), in the engine's precision."""
-        size = max(1, self.hardware.batch_values // views[0].numel())
-        parts = [self._run(part) for part in views.tensor_split(-(-len(views) // size))]
-        return [torch.cat(maps) for maps in zip(*parts, strict=True)]
+        while True:
+            size = min(len(views), max(1, self.batch_values // views[0].numel()))
+            try:
+                parts = [self._run(part) for part in views.tensor_split(-(-len(views) // size))]
+                return [torch.cat(maps) for maps in zip(*parts, strict=True)]
+            except torch.OutOfMemoryError:
+                self.batch_values = size // 2 * views[0].numel()  # for later batches too
+            if not self.batch_values:
+                raise EventrecError("The GPU ran out of memory; free it or use --device cpu.")
 
     def _run(self, views: Tensor) -> list[Tensor]:
-        pixels = standardise(views.to(self.hardware.device), self.preprocessing)
-        try:
-            with torch.no_grad(), self.hardware.autocast(), self.hardware.exact():
-                maps: Sequence[Tensor] = self.network(pixels)
-        except torch.OutOfMemoryError:
-            raise EventrecError("The GPU ran out of memory; free it or use --device cpu.") from None
-        dtype = getattr(torch, self.hardware.precision)
-        return [layer.permute(0, 2, 3, 1).to(dtype) for layer in maps]
+        device = self.hardware.device
+        if device.type == "cuda":
+            views = views.pin_memory().to(device, non_blocking=True)
+        half = self.dtype != torch.float32
+        with (
+            torch.no_grad(),
+            torch.autocast(device.type, self.dtype if half else None, half),
+            self.hardware.exact(),
+        ):
+            return [layer.to(self.dtype) for layer in self.module(views)]

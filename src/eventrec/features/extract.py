@@ -115,7 +115,8 @@ class Extractor:
     def _forward(self, photos: list[Photo], source: Source) -> Maps:
         maps: Maps = {layer: [] for layer in source.layers}
         for group in zip(*(photo.views[source] for photo in photos), strict=True):
-            for layer, result in zip(source.layers, source.engine(torch.cat(group)), strict=True):
+            results = source.runner.engine(torch.cat(group))
+            for layer, result in zip(source.layers, results, strict=True):
                 if not result.isfinite().all():
                     raise EventrecError(
                         f"{source.name} gave values that aren't finite in {layer}; "
@@ -145,5 +146,4 @@ class Extractor:
     def _describe(self, source: Source) -> str:
         """All that a map depends on, apart from the photo and the layer."""
         pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
-        engine = (str(torch.__version__), source.hardware.device.type, source.hardware.precision)
-        return repr((source.identity, source.sha256, pixels, engine))
+        return repr((source.identity, source.sha256, pixels, source.runner.description))

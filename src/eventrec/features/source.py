@@ -1,5 +1,7 @@
 """A backbone with its weights and the layers wanted of it: one forward pass for each view."""
 
+import hashlib
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,7 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from eventrec.errors import UsageError
-from eventrec.features.engine import Engine, Hardware
+from eventrec.features.cache import weights_cache
+from eventrec.features.engine import OnViews
+from eventrec.features.hardware import Hardware
+from eventrec.features.runner import Runner
 from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.plugin import Backbone
 from eventrec.plugin.registry import registry
@@ -41,22 +46,36 @@ class Source:
         return repr((*self.architecture, plugin.package, plugin.version))
 
     @cached_property
-    def engine(self) -> Engine:
-        """Built on first use, so that a job served by the cache never loads the network."""
-        network = self.backbone.network(self.layers, self.weights)
-        return Engine(network, self.backbone.preprocessing, self.hardware)
+    def runner(self) -> Runner:
+        """Once the layers and weights are settled."""
+        preprocessing = self.backbone.preprocessing
+        identity = repr((self.identity, self.sha256, self._code()))
 
-    def find_weights(self, supplied: Path | None, digest: Callable[[Path], str]) -> None:
+        def build() -> OnViews:
+            return OnViews(self.backbone.network(self.layers, self.weights), preprocessing)
+
+        return Runner(self.name, identity, self.layers, preprocessing, build, self.hardware)
+
+    def _code(self) -> str:
+        """A plugin's author changes its code, but not its version, between two runs."""
+        cls = registry().find("backbone", self.architecture[0]).load()
+        file = Path(inspect.getfile(cls))
+        files = sorted(file.parent.glob("*.py")) if "." in cls.__module__ else [file]
+        return hashlib.sha256(b"".join(f.read_bytes() for f in files if f.is_file())).hexdigest()
+
+    def find_weights(self, supplied: Path | None) -> None:
         """The user's file for this run, else the one they added, else the published one."""
         if isinstance(self.backbone, Tuned):
             if supplied and is_tuned_file(self.name):
                 raise UsageError(f"{self.name} holds its own weights; drop --weights.")
             self.sha256 = checksum("", self.backbone.state)
             return
-        if supplied:
-            file: store.WeightsFile | None = store.identify(supplied, digest, str(supplied))
-        else:
-            file = store.recall(self.name) or self._published(digest)
+        file: store.WeightsFile | None
+        with weights_cache() as cache:
+            if supplied:
+                file = store.identify(supplied, cache.digest, str(supplied))
+            else:
+                file = store.recall(self.name) or self._published(cache.digest)
         if file:
             self.weights, self.sha256, self.supplied = file.path, file.sha256, supplied
         if file and file.origin:

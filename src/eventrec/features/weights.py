@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from eventrec.errors import EventrecError
-from eventrec.features.engine import Hardware
+from eventrec.features.hardware import Hardware
 from eventrec.features.source import Source
 from eventrec.files import StrPath, sha256
 from eventrec.photos.find import must_exist
+from eventrec.plugin import ReadsText
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
 
@@ -25,7 +26,10 @@ def add_weights(name: str, path: StrPath, *, force: bool = False) -> None:
 def fetch_weights(name: str) -> None:
     """Download a backbone's weights now, unless they are on disk."""
     backbone = registry().create("backbone", name)
-    Source(name, {}, backbone, Hardware.choose("cpu", "float32")).find_weights(None, sha256)
+    source = Source(name, {}, backbone, Hardware.choose("cpu", "float32"))
+    source.find_weights(None)
+    if isinstance(backbone, ReadsText):  # for its tokenizer
+        backbone.text_encoder(source.weights)
 
 
 def remove_weights(name: str) -> None:

@@ -2,55 +2,28 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import torch
 from torch import Tensor
 
-from eventrec.model.rows import FileRows
-from eventrec.plugin import Classifier
-from eventrec.terminal import progress
-
 FOLDS = 5
 ENOUGH = 600  # held-out photos; one number needs no more, and each fold costs a fit
 
 
-def fit_classifier(
-    make: Callable[[], Classifier],
-    rows: FileRows,
-    labels: Tensor,
-    classes: Sequence[str],
-    seed: int,
-) -> tuple[Classifier, float]:
-    """The classifier fitted on all rows, and the temperature for its scores."""
-    folds = _folds(labels, seed)
-    scores = []
-    with progress("Fitting the classifier", len(folds) + 1) as advance:
-        classifier = make().fit(rows, labels, classes, seed)
-        for held in folds:
-            advance(1)
-            kept = sorted(set(range(len(rows))) - set(held))
-            trial = make().fit(rows.take(kept), labels[kept], classes, seed)
-            scores += [trial.scores(block) for block in rows.take(held).blocks()]
-    if not folds:  # one photo a class: nothing can be held out
-        return classifier, temperature(classifier.scores(rows.matrix()), labels)
-    return classifier, temperature(torch.cat(scores), labels[[n for held in folds for n in held]])
-
-
-def _folds(labels: Tensor, seed: int) -> list[list[int]]:
+def folds(labels: Tensor, seed: int) -> list[list[int]]:
     """Each fold takes from all classes alike: with few photos, a class left smaller than the
     others would score low for that reason alone. A class's only photo is in no fold.
     """
     numbers, sizes = labels.tolist(), labels.bincount().tolist()
-    folds: list[list[int]] = [[] for _ in range(FOLDS)]
+    parts: list[list[int]] = [[] for _ in range(FOLDS)]
     dealt = [0] * len(sizes)
     for row in random.Random(seed).sample(range(len(numbers)), len(numbers)):
         if sizes[label := numbers[row]] > 1:
-            folds[dealt[label] % FOLDS].append(row)
+            parts[dealt[label] % FOLDS].append(row)
             dealt[label] += 1
-    before = accumulate(map(len, folds), initial=0)
-    return [fold for fold, held in zip(folds, before, strict=False) if fold and held < ENOUGH]
+    before = accumulate(map(len, parts), initial=0)
+    return [fold for fold, held in zip(parts, before, strict=False) if fold and held < ENOUGH]
 
 
 def temperature(scores: Tensor, labels: Tensor) -> float:

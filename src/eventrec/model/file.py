@@ -1,5 +1,6 @@
 """The model file. docs/formats.md describes it."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,11 @@ import msgspec
 from torch import Tensor
 
 from eventrec.errors import EventrecError
-from eventrec.features.engine import Hardware, Precision
+from eventrec.features.hardware import Hardware, Precision
 from eventrec.features.tuned import Tuned, TunedHeader
+from eventrec.model.gate import Gate
 from eventrec.model.head import Head
+from eventrec.model.judge import Judge
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
 from eventrec.model.resolve import create
@@ -22,6 +25,18 @@ from eventrec.tensors import inside, read_checked, under, write_checked
 
 FORMAT = 1
 FILE_NAME = "model.eventrec"
+
+
+@dataclass
+class Fitted:
+    """All that the file holds."""
+
+    pipeline: Pipeline
+    head: Head
+    classes: list[str]
+    background: str | None  # the class that means "none"
+    fingerprints: Tensor  # of the training photos
+    seed: int
 
 
 class StreamRecord(msgspec.Struct):
@@ -42,18 +57,21 @@ class Header(msgspec.Struct):
     needs: list[tuple[Kind, str, str]]  # each component's kind, name and package
     precision: Precision
     seed: int
+    background: str | None = None
 
 
-def write_model(
-    path: Path, pipeline: Pipeline, head: Head, classes: list[str], fingerprints: Tensor, seed: int
-) -> None:
+def write_model(path: Path, model: Fitted) -> None:
+    pipeline, head = model.pipeline, model.head
     nets = [source.backbone for source in pipeline.sources if isinstance(source.backbone, Tuned)]
-    tensors, streams = {"fingerprints": fingerprints}, []
+    tensors, streams = {"fingerprints": model.fingerprints}, []
     names: list[tuple[Kind, str]] = [("classifier", pipeline.recipe.classifier.name)]
     for n, net in enumerate(nets):
         tensors |= under(f"networks.{n}", net.state)
-    for n, classifier in enumerate(head.classifiers):
-        tensors |= under(f"classifiers.{n}", classifier.state)
+    for n, judge in enumerate(head.judges):
+        tensors |= under(f"classifiers.{n}", judge.classifier.state)
+        tensors |= under(f"gates.{n}", judge.gate.state)
+    for n, source in enumerate(pipeline.sources):
+        tensors |= under(f"int8.{n}", source.runner.quantised or {})
     for s, (chain, width) in enumerate(zip(pipeline.chains, head.widths, strict=True)):
         for e, encoder in enumerate(chain.encoders):
             tensors |= under(f"streams.{s}.encoders.{e}", encoder.state)
@@ -68,21 +86,19 @@ def write_model(
         names += chosen.items()
     header = Header(
         recipe=pipeline.recipe.to_dict(),
-        classes=classes,
+        classes=model.classes,
         streams=streams,
         networks=[net.header for net in nets],
-        temperatures=head.temperatures,
+        temperatures=[judge.temperature for judge in head.judges],
         needs=[(*key, registry().find(*key).package) for key in dict.fromkeys(names)],
         precision=pipeline.hardware.precision,
-        seed=seed,
+        seed=model.seed,
+        background=model.background,
     )
     write_checked(path, "model", FORMAT, header, tensors)
 
 
-def read_model(
-    path: Path, weights: Weights, device: str, precision: str, cache: bool
-) -> tuple[Pipeline, Head, list[str], Tensor, int]:
-    """The arguments of `write_model`."""
+def read_model(path: Path, weights: Weights, device: str, precision: str, cache: bool) -> Fitted:
     must_exist(path)
     header, tensors = read_checked(path, "model", FORMAT, Header)
     for kind, name, package in header.needs:
@@ -98,13 +114,17 @@ def read_model(
         for e, encoder in enumerate(chain.encoders):
             state = inside(f"streams.{s}.encoders.{e}", tensors)
             encoder.state = {name: t.to(pipeline.hardware.device) for name, t in state.items()}
-    classifiers = [create("classifier", recipe.classifier) for _ in header.temperatures]
-    for n, classifier in enumerate(classifiers):
+    for n, source in enumerate(pipeline.sources):
+        source.runner.quantised = inside(f"int8.{n}", tensors)
+    pipeline.refuse_int8()
+    judges = []
+    for n, temperature in enumerate(header.temperatures):
+        classifier = create("classifier", recipe.classifier)
         classifier.state = inside(f"classifiers.{n}", tensors)
-    head = Head(
-        recipe, [record.width for record in header.streams], classifiers, header.temperatures
-    )
-    return pipeline, head, header.classes, tensors["fingerprints"], header.seed
+        judges.append(Judge(classifier, temperature, Gate(inside(f"gates.{n}", tensors))))
+    head = Head(recipe, [record.width for record in header.streams], judges)
+    prints = tensors["fingerprints"]
+    return Fitted(pipeline, head, header.classes, header.background, prints, header.seed)
 
 
 def _restore_weights(pipeline: Pipeline, records: list[StreamRecord], weights: Weights) -> None:

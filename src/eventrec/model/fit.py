@@ -8,29 +8,36 @@ from pathlib import Path
 
 import torch
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, UsageError, listed
 from eventrec.features.cache import scratch_cache
-from eventrec.features.engine import Hardware
+from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath, fingerprint
 from eventrec.model.head import Head
+from eventrec.model.judge import Task
 from eventrec.model.model import Model
 from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.quantise import calibrate
 from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create, make_recipe, reads_probabilities
+from eventrec.model.resolve import create, make_recipe, reads_probabilities, reads_text
 from eventrec.model.rows import FileRows
 from eventrec.model.sample import fit_encoders
+from eventrec.model.texts import Texts
 from eventrec.model.tune import fine_tuned
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
-from eventrec.photos.labelled import numbered, read_set, training_classes
+from eventrec.photos.labelled import read_set, training_classes
 from eventrec.photos.plan import choose_training
 from eventrec.terminal import log
+from eventrec.words.lists import Labels, described
+from eventrec.words.names import Names
 
 
 def fit(
     data: StrPath,
     recipe: Recipe | StrPath = "default",
     *,
+    labels: Labels | None = None,
+    background: str | None = None,
     weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
@@ -40,46 +47,75 @@ def fit(
 ) -> Model:
     """Fit on the training split of `data`, or on all of it when it has no splits.
 
-    A recipe with `refit` is fitted on the val split too.
+    `labels` describes classes, or adds some without photos. `background` names the class that
+    means "none of these". A recipe with `refit` is fitted on the val split too.
     """
-    pipeline = Pipeline(make_recipe(recipe), Hardware.choose(device, precision), cache)
-    left_out = LeftOut()
+    recipe, left_out = make_recipe(recipe), LeftOut()
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     photos = read_set(Path(data), left_out)
+    names = photos.named(names_for(recipe, labels, background))
     train = choose_training(photos.train, shots, seed, left_out)
-    if pipeline.recipe.refit:
+    if recipe.refit:
         train += photos.val
-    (ready,) = prepare(pipeline, weights, [train], seed, left_out)
-    return fit_pipeline(ready, train, seed, left_out)
+    (ready,) = prepare(pipeline, weights, [train], names, seed, left_out)
+    return fit_pipeline(ready, train, names, seed, left_out)
+
+
+def names_for(recipe: Recipe, labels: Labels | None, background: str | None) -> Names:
+    if labels is not None and not reads_text(recipe):
+        raise UsageError(
+            f"The classifier {recipe.classifier.name} reads no names or descriptions; "
+            "drop the labels, or use the default recipe."
+        )
+    return Names({} if labels is None else described(labels), background, reads_text(recipe))
 
 
 def prepare(
     pipeline: Pipeline,
     weights: Weights,
     sets: Sequence[Sequence[Entry]],
+    names: Names,
     seed: int,
     left_out: LeftOut,
 ) -> list[Pipeline]:
     """Find the weights, then give a pipeline with its networks ready for each training set."""
     for train in sets:
-        check_classes(pipeline.recipe, training_classes(train, left_out))
+        check_classes(pipeline.recipe, training_classes(train, left_out, names.described))
+    if lacking := set(names.described) - {entry.label for entry in sets[0]}:
+        log.info("Known by name only, with no photos: %s.", listed(sorted(lacking)))
+    if names.background:
+        log.info("The class %s stands for none of the events.", names.background)
     pipeline.find_weights(pipeline.users_weights(weights))
     log.info("Running on %s in %s.", pipeline.hardware.device, pipeline.hardware.precision)
-    return fine_tuned(pipeline, sets, seed, left_out)
+    ready = fine_tuned(pipeline, sets, seed, left_out)
+    for each, train in zip(ready, sets, strict=True):
+        calibrate(each, [entry.path for entry in train], seed, left_out)
+    return ready
 
 
-def fit_pipeline(pipeline: Pipeline, train: Sequence[Entry], seed: int, left_out: LeftOut) -> Model:
+def fit_pipeline(
+    pipeline: Pipeline, train: Sequence[Entry], names: Names, seed: int, left_out: LeftOut
+) -> Model:
     """Fit the encoders, then the classifier, of a pipeline from `prepare`."""
-    seen = pipeline.tuned_on()
-    if reads_probabilities(pipeline.recipe):  # so there is no need to encode the photos
-        classes = training_classes(train, left_out)
-        head = Head.unfitted(pipeline.recipe, len(classes))
+    seen, recipe = pipeline.tuned_on(), pipeline.recipe
+    classes = training_classes(train, left_out, names.described)
+    if reads_probabilities(recipe):  # so there is no need to encode the photos
+        head = Head.unfitted(recipe, len(classes))
     else:
+        # First, since a missing tokenizer should stop the job before its long part.
+        texts = Texts.read(pipeline, classes, names) if reads_text(recipe) else None
         paths = [entry.path for entry in train]
         with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
-            classes, labels = numbered([str(train[index].label) for index in encoded.indices])
-            head = Head.fit(pipeline.recipe, encoded.rows, torch.tensor(labels), classes, seed)
+            task = task_of([train[index] for index in encoded.indices], classes, names, seed)
+            head = Head.fit(recipe, encoded.rows, task, texts)
         seen.append(torch.tensor(encoded.fingerprints))
-    return Model(pipeline, head, classes, torch.cat(seen).unique(), seed)
+    return Model(pipeline, head, classes, names.background, torch.cat(seen).unique(), seed)
+
+
+def task_of(train: Sequence[Entry], classes: Sequence[str], names: Names, seed: int) -> Task:
+    numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
+    labels = torch.tensor([numbers[entry.label] for entry in train])
+    return Task(labels, classes, seed, numbers.get(names.background))
 
 
 @dataclass

@@ -8,11 +8,11 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from eventrec.model.calibrate import fit_classifier
+from eventrec.model.judge import Judge, Task
 from eventrec.model.recipe import Recipe
 from eventrec.model.resolve import create, reads_probabilities
 from eventrec.model.rows import FileRows
-from eventrec.plugin import Classifier
+from eventrec.model.texts import Texts
 
 
 @dataclass
@@ -21,41 +21,39 @@ class Head:
 
     recipe: Recipe
     widths: Sequence[int]
-    classifiers: list[Classifier]
-    temperatures: list[float]
+    judges: list[Judge]
 
     @classmethod
-    def fit(
-        cls, recipe: Recipe, rows: FileRows, labels: Tensor, classes: Sequence[str], seed: int
-    ) -> Self:
-        """`rows` has the recipe's streams, each of unit length."""
+    def fit(cls, recipe: Recipe, rows: FileRows, task: Task, texts: Texts | None) -> Self:
+        """`rows` and `texts` have the recipe's streams, each of unit length."""
         if reads_probabilities(recipe):
-            return cls.unfitted(recipe, len(classes))
-        streams = range(len(recipe.streams))
+            return cls.unfitted(recipe, len(task.classes))
+        streams = list(range(len(recipe.streams)))
+        groups = [(streams, recipe.weights)]
         if recipe.fuse == "scores":
-            parts = [rows.select([stream]) for stream in streams]
-        else:
-            parts = [rows.select(streams, recipe.weights)]
-        make = partial(create, "classifier", recipe.classifier)
-        fitted = [fit_classifier(make, part, labels, classes, seed) for part in parts]
-        return cls(recipe, rows.widths, [c for c, _ in fitted], [t for _, t in fitted])
+            groups = [([stream], [1.0]) for stream in streams]
+        make, judges = partial(create, "classifier", recipe.classifier), []
+        for members, weights in groups:
+            part = rows.select(members, weights)
+            words = texts.select(members).laid_out(part.widths, weights) if texts else None
+            judges.append(Judge.fit(make, part, task, words))
+        return cls(recipe, rows.widths, judges)
 
     @classmethod
     def unfitted(cls, recipe: Recipe, classes: int) -> Self:
         """For a classifier that reads each stream's own probabilities."""
-        classifiers = [create("classifier", recipe.classifier) for _ in recipe.streams]
-        return cls(recipe, [classes] * len(classifiers), classifiers, [1.0] * len(classifiers))
+        judges = [Judge(create("classifier", recipe.classifier)) for _ in recipe.streams]
+        return cls(recipe, [classes] * len(judges), judges)
 
-    def scores(self, vectors: Tensor, raw: bool = False) -> Tensor:
-        """(B, D) -> (B, K) in float64."""
+    def scores(self, vectors: Tensor, raw: bool = False) -> tuple[Tensor, Tensor]:
+        """(B, D) -> the scores (B, K) in float64, and whether each photo fits any class (B,)."""
         parts, weights = vectors.split(list(self.widths), dim=1), self.recipe.weights
         if self.recipe.fuse == "features":
             parts = (torch.cat([w * part for w, part in zip(weights, parts, strict=True)], 1),)
             weights = [1.0]
-        total = torch.zeros((), dtype=torch.float64)
-        for classifier, temperature, part, weight in zip(
-            self.classifiers, self.temperatures, parts, weights, strict=True
-        ):
-            scores = classifier.scores(part.contiguous()).double()
-            total = total + weight * (scores if raw else (scores / temperature).softmax(1))
-        return total / sum(weights)
+        total = votes = torch.zeros((), dtype=torch.float64)
+        for judge, part, weight in zip(self.judges, parts, weights, strict=True):
+            scores = judge.classifier.scores(part.contiguous()).double()
+            votes = votes + weight * judge.gate.passes(part, scores).double()
+            total = total + weight * (scores if raw else (scores / judge.temperature).softmax(1))
+        return total / sum(weights), votes >= sum(weights) / 2

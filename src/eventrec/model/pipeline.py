@@ -11,11 +11,11 @@ from torch import Tensor
 
 from eventrec.errors import UsageError, listed, unknown
 from eventrec.features.cache import Cache
-from eventrec.features.engine import Hardware
 from eventrec.features.extract import Extractor
+from eventrec.features.hardware import Hardware
 from eventrec.features.source import Source
 from eventrec.features.tuned import Tuned, is_tuned_file
-from eventrec.files import StrPath, sha256
+from eventrec.files import StrPath
 from eventrec.model.recipe import Recipe, Stream
 from eventrec.model.resolve import create, layers_of
 from eventrec.model.streams import Chain
@@ -82,7 +82,7 @@ class Pipeline:
             if number not in tuned:
                 chain.source = self.chains[number].source
             elif not chain.source.sha256:
-                chain.source.find_weights(None, sha256)
+                chain.source.find_weights(None)
         return other
 
     def users_weights(self, weights: Weights) -> dict[str, Path]:
@@ -101,9 +101,17 @@ class Pipeline:
         return {name: Path(path).absolute() for name, path in (weights or {}).items()}
 
     def find_weights(self, supplied: Mapping[str, Path]) -> None:
-        with self.cache() as cache:
-            for source in self.sources:
-                source.find_weights(supplied.get(source.name), cache.digest if cache else sha256)
+        for source in self.sources:
+            source.find_weights(supplied.get(source.name))
+
+    def refuse_int8(self) -> None:
+        """For a job that fits nothing. A recipe's own int8 gives way to `auto` instead."""
+        asked = self.hardware.precision == "int8" and not self.hardware.auto
+        if asked and not any(source.runner.quantised for source in self.sources):
+            raise UsageError(
+                "int8 is calibrated on training photos; fit a model with "
+                "`eventrec run --precision int8`, or drop --precision."
+            )
 
     @contextmanager
     def cache(self) -> Iterator[Cache | None]:

@@ -18,6 +18,7 @@ from eventrec.training.schedule import FineTune
 
 STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
 MAX_RECIPE_BYTES = 10**6
+USUAL = "auto"  # the classifier of a recipe that names none, until the recipe is resolved
 
 
 class Choice(msgspec.Struct):
@@ -48,9 +49,10 @@ class Stream(msgspec.Struct):
 
 class Recipe(msgspec.Struct):
     streams: list[Stream]
-    classifier: Choice = msgspec.field(default_factory=lambda: Choice("svm"))
+    classifier: Choice = msgspec.field(default_factory=lambda: Choice(USUAL))
     views: Views = "single"
     fuse: Literal["features", "scores"] = "features"
+    precision: Literal["float32", "int8"] | None = None  # what `--precision auto` then means
     finetune: FineTune | None = None
     refit: bool = False  # after scoring, fit again with the val photos added
     submission: bool = False  # write ChaLearn's ZIP for the unlabelled test photos
@@ -76,6 +78,13 @@ class Recipe(msgspec.Struct):
         for stream in recipe.streams:
             if is_tuned_file(stream.backbone.name):  # its path starts from the recipe's folder
                 stream.backbone.name = str(path.parent / stream.backbone.name)
+            family, _, member = stream.backbone.name.partition(":")
+            if (
+                path.is_file()
+                and takes_folder(stream.backbone.name)
+                and (path.parent / member).is_dir()
+            ):
+                stream.backbone.name = f"{family}:{path.parent / member}"
         return recipe
 
     @classmethod
@@ -111,6 +120,12 @@ class Recipe(msgspec.Struct):
             for stream in self.streams
         )
         return f"{' + '.join(f'[{text}]' for text in streams)} > {self.classifier.name}"
+
+
+def takes_folder(backbone: str) -> bool:
+    """Whether what follows the colon in this name may be a folder."""
+    offers = registry().offers("backbone", backbone)
+    return bool(backbone.partition(":")[2]) and any(item.component.folders for item in offers)
 
 
 def _table(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """From a recipe and the command line's shorthand to a recipe with nothing left open."""
 
+import os
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import product
@@ -11,9 +12,9 @@ from msgspec.structs import replace
 from eventrec.errors import UsageError, unknown
 from eventrec.features.tuned import EVENTS, Tuned, TunedHeader, is_tuned_file
 from eventrec.files import StrPath
-from eventrec.model.recipe import Choice, Recipe, Stream
+from eventrec.model.recipe import USUAL, Choice, Recipe, Stream, takes_folder
 from eventrec.model.settings import apply_setting
-from eventrec.plugin import Layers
+from eventrec.plugin import Layers, ReadsText
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.training.schedule import FineTune
@@ -46,11 +47,14 @@ def make_recipe(
         if stream.finetune and not tuned and finetune is None:
             raise UsageError("A stream asks for fine-tuning; add a [finetune] table to the recipe.")
         for net, layer in product(_each(backbone, stream.backbone), _each(tap, stream.tap)):
-            role = None if backbone else stream.role
+            role, net = None if backbone else stream.role, _anchored(net)
             made = replace(stream, backbone=net, tap=layer, finetune=tuned, role=role)
             if (made := _complete(made, normalizer, encoder)) not in streams:
                 streams.append(made)
     chosen = _chosen(classifier, recipe.classifier)
+    if chosen.name == USUAL:
+        by_scores = (settings or {}).get("fuse", recipe.fuse) == "scores"
+        chosen = Choice("text-prior" if _has_text(streams, by_scores) else "svm")
     table = replace(recipe, streams=streams, classifier=chosen).to_dict()
     table["views"] = views or recipe.views
     for key, value in (settings or {}).items():
@@ -82,6 +86,35 @@ def layers_of(stream: Stream) -> Layers:
 
 def reads_probabilities(recipe: Recipe) -> bool:
     return getattr(create("classifier", recipe.classifier), "reads_probabilities", False)
+
+
+def reads_text(recipe: Recipe) -> bool:
+    return getattr(create("classifier", recipe.classifier), "reads_text", False)
+
+
+def matches_text(stream: Stream) -> bool:
+    """Whether the stream's vector is its backbone's own embedding, which texts compare with."""
+    backbone = create("backbone", stream.backbone)
+    if stream.finetune or not isinstance(backbone, ReadsText):
+        return False
+    names = {kind: choice.short for kind, choice in stream.choices().items()}
+    return (
+        names["tap"] in ("global", layers_of(stream).usual_global)
+        and names["normalizer"] in ("none", "l2")
+        and names["encoder"] == "mean"
+    )
+
+
+def _has_text(streams: Sequence[Stream], in_each: bool) -> bool:
+    return (all if in_each else any)(map(matches_text, streams))
+
+
+def _anchored(backbone: Choice) -> Choice:
+    """With a folder's path made absolute, so that a model finds it from anywhere."""
+    family, _, member = backbone.name.partition(":")
+    if takes_folder(backbone.name) and os.path.isdir(folder := os.path.expanduser(member)):
+        return replace(backbone, name=f"{family}:{os.path.abspath(folder)}")
+    return backbone
 
 
 def _swapped(streams: list[Stream], swap: Mapping[str, str]) -> list[Stream]:
@@ -151,6 +184,11 @@ def _fill_options(kind: Kind, choice: Choice) -> None:
 
 
 def _check(recipe: Recipe) -> None:
+    if reads_text(recipe) and not _has_text(recipe.streams, recipe.fuse == "scores"):
+        raise UsageError(
+            f"The classifier {recipe.classifier.name} needs the global layer of a backbone that "
+            "reads text, such as siglip2, not fine-tuned; use one, or --classifier svm."
+        )
     can_freeze: list[str] = []
     for stream in recipe.streams:
         layers, choices = layers_of(stream), stream.choices()

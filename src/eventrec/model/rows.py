@@ -15,20 +15,23 @@ BLOCK_BYTES = 2**27
 class FileRows:
     """The `Rows` that classifiers get. Read without mapping, so only a block or two is resident."""
 
-    def __init__(self, file: BinaryIO):
-        self.widths: Sequence[int] = ()
+    def __init__(self, file: BinaryIO, widths: Sequence[int] = ()):
         self._file, self._row_bytes = file, 0
         self._numbers: list[int] = []  # each row's place in the file
-        self._pieces: list[tuple[int, float]] = []  # each stream's first column there, and weight
+        self._lay_out(widths)
         self._whole: FileRows | None = None  # what these rows were taken from
         self._gram: Tensor | None = None
 
     def append(self, vector: Tensor, widths: Sequence[int]) -> None:
         """Add a row (D,) of streams of these widths. All rows are added before any is read."""
         self._row_bytes = self._file.write(vector.contiguous().numpy().tobytes())
-        self.widths = tuple(widths)
-        self._pieces = [(start, 1.0) for start in accumulate(widths[:-1], initial=0)]
+        self._lay_out(widths)
         self._numbers.append(len(self))
+
+    def _lay_out(self, widths: Sequence[int]) -> None:
+        self.widths: Sequence[int] = tuple(widths)
+        # Each stream's first column in the file, and its weight.
+        self._pieces = [(start, 1.0) for start in accumulate(widths[:-1], initial=0)]
 
     def select(self, streams: Sequence[int], weights: Sequence[float] | None = None) -> Self:
         """Some of the streams, each times a weight."""

@@ -46,7 +46,7 @@ def apply_setting(recipe: Table, key: str, value: Any) -> None:
         case ["weight"]:
             for stream in streams:
                 stream["weight"] = value
-        case ["views" | "fuse" | "refit" | "submission" as name]:
+        case ["views" | "fuse" | "precision" | "refit" | "submission" as name]:
             recipe[name] = value
         case ["finetune", name] if "finetune" in recipe:
             recipe["finetune"][name] = value

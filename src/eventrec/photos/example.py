@@ -3,6 +3,7 @@
 import colorsys
 import math
 import random
+from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -109,13 +110,23 @@ class Picture:
         self.draw.polygon((bride, feet - 80, bride - 38, feet + 3, bride + 38, feet + 3), "white")
 
 
+EVENTS = (Picture.concert, Picture.football, Picture.parade, Picture.protest, Picture.wedding)
+
+
 def draw_example(folder: Path) -> None:
     """Write `folder`/train/EVENT and `folder`/val/EVENT."""
-    events = (Picture.concert, Picture.football, Picture.parade, Picture.protest, Picture.wedding)
     for split, count in PICTURES.items():
-        for event in events:
+        for event in EVENTS:
             (album := folder / split / event.__name__).mkdir(parents=True)
             for number in range(count):
-                picture = Picture(f"{split} {event.__name__} {number}")
-                event(picture)
-                picture.image.save(album / f"{number:02}.jpg", quality=90)
+                picture = _drawn(event, f"{split} {event.__name__} {number}")
+                picture.save(album / f"{number:02}.jpg", quality=90)
+
+
+def one_of_each() -> list[Image.Image]:
+    return [_drawn(event, event.__name__) for event in EVENTS]
+
+
+def _drawn(event: Callable[[Picture], None], seed: str) -> Image.Image:
+    event(picture := Picture(seed))
+    return picture.image

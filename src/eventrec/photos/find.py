@@ -24,6 +24,7 @@ class LeftOut:
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
     unsupported: Counter[str] = field(default_factory=Counter)  # files of each suffix
     unlabelled: int = 0
+    read: set[Path] = field(default_factory=set, repr=False)  # tried early, and found whole
 
     def skip(self, path: Path, why: str) -> None:
         if path not in self.skipped:

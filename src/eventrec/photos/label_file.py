@@ -12,6 +12,7 @@ from pathlib import Path
 from eventrec.errors import EventrecError, listed, reason
 from eventrec.files import read_text
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
+from eventrec.words.lists import class_name
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
 SPLITS = {
@@ -35,11 +36,6 @@ class Entry:
     path: Path
     label: str | None
     split: str | None = None
-
-
-def class_name(text: str) -> str:
-    """One spelling for a name, whichever system or program wrote it."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_labels(file: Path, left_out: LeftOut) -> list[Entry]:

@@ -1,15 +1,18 @@
 """Labelled sets: class folders or label files, with or without train, val and test."""
 
+import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from eventrec.errors import EventrecError, closest, listed
 from eventrec.photos.decode import BrokenPhoto, decode
 from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
-from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, class_name, read_labels
+from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, read_labels
 from eventrec.terminal import log
+from eventrec.words.lists import class_name
+from eventrec.words.names import Names
 
 
 @dataclass
@@ -19,6 +22,13 @@ class LabelledSet:
     train: list[Entry]
     val: list[Entry]
     test: list[Entry]
+    empty: list[str]  # classes whose training folder has nothing in it
+
+    def named(self, asked: Names) -> Names:
+        """What the user said of the classes, in this set's spellings."""
+        trained = {str(entry.label) for entry in self.train}
+        others = {entry.label for entry in self.val + self.test if entry.label}
+        return asked.among(trained | others - set(self.empty), self.empty)
 
     def held_out(self) -> tuple[str, list[Entry]] | None:
         """The split to score on, by name."""
@@ -37,7 +47,22 @@ def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
             "or give a CSV file with the columns path and label."
         )
     train = [entry for entry in labelled if entry.split != "val"]
-    return LabelledSet(train, [entry for entry in labelled if entry.split == "val"], test)
+    val = [entry for entry in labelled if entry.split == "val"]
+    return LabelledSet(train, val, test, _empty_classes(data, train))
+
+
+def _empty_classes(data: Path, train: Sequence[Entry]) -> list[str]:
+    """The empty folders beside the class folders of the training photos."""
+    if not (train and data.is_dir() and train[0].path.is_relative_to(data)):
+        return []
+    folders = train[0].path.relative_to(data).parts[: 2 if train[0].split else 1]
+    if class_name(folders[-1]) != train[0].label:  # the labels come from a file
+        return []
+    beside = entries(data.joinpath(*folders[:-1]))
+    empty = (
+        e.name for e in beside if e.is_dir() and os.access(e, os.R_OK) and not entries(Path(e))
+    )
+    return [class_name(name) for name in empty if name.lower() not in SPLITS]
 
 
 def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
@@ -108,9 +133,11 @@ def _read_split_files(files: dict[Path, str], left_out: LeftOut) -> list[Entry]:
     ]
 
 
-def training_classes(train: Sequence[Entry], left_out: LeftOut) -> list[str]:
-    """The classes that have a readable photo; at least two."""
-    by_class = defaultdict(list)
+def training_classes(
+    train: Sequence[Entry], left_out: LeftOut, named: Collection[str] = ()
+) -> list[str]:
+    """The classes that have a readable photo or are `named`; at least two."""
+    by_class: dict[str, list[Path]] = defaultdict(list, {name: [] for name in named})
     for entry in train:
         by_class[str(entry.label)].append(entry.path)
     spellings: dict[str, str] = {}
@@ -120,7 +147,11 @@ def training_classes(train: Sequence[Entry], left_out: LeftOut) -> list[str]:
                 f"The classes '{other}' and '{name}' differ only in case; spell them alike, "
                 "or rename one."
             )
-    classes = [c for c in sorted(by_class) if any(readable(p, left_out) for p in by_class[c])]
+    classes = [
+        name
+        for name, paths in sorted(by_class.items())
+        if name in named or any(readable(path, left_out) for path in paths)
+    ]
     if len(classes) < 2:
         have = f"only the class '{classes[0]}'" if classes else "no class with a readable photo"
         raise EventrecError(f"The training photos have {have}; give photos of at least two events.")
@@ -134,18 +165,23 @@ def numbered(labels: Sequence[str]) -> tuple[list[str], list[int]]:
 
 
 def readable(path: Path, left_out: LeftOut) -> bool:
-    try:
-        decode(path, 64)
-    except BrokenPhoto as error:
-        left_out.skip(path, str(error))
-        return False
-    return True
+    if path not in left_out.read and path not in left_out.skipped:
+        try:
+            decode(path, 64)
+            left_out.read.add(path)
+        except BrokenPhoto as error:
+            left_out.skip(path, str(error))
+    return path in left_out.read
 
 
 def check_known(photos: Sequence[Entry], classes: Sequence[str], split: str) -> None:
     """Refuse to score photos of a class that wasn't trained."""
     if absent := sorted({entry.label for entry in photos if entry.label} - set(classes)):
         match = closest(absent[0], classes)
-        remedy = f"did you mean '{match}'?" if match else "add training photos or leave them out."
+        remedy = (
+            f"did you mean '{match}'?"
+            if match
+            else "add training photos, name them with --labels, or leave them out."
+        )
         names = listed(f"'{name}'" for name in absent)
         raise EventrecError(f"The {split} photos of {names} have no class in training; {remedy}")

@@ -10,6 +10,7 @@ from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import check_known, read_entries, read_set, readable, training_classes
 from eventrec.photos.split import few_shots, split
 from eventrec.terminal import counted, log
+from eventrec.words.names import Names
 
 MAX_SEED = 2**31 - 1
 
@@ -17,7 +18,8 @@ MAX_SEED = 2**31 - 1
 @dataclass
 class Plan:
     train: list[Entry]
-    classes: list[str]  # those of `train` that have a readable photo
+    classes: list[str]  # those of `train` that have a readable photo, and the named ones
+    names: Names
     split: str  # the name of `scored`
     scored: list[Entry]
     val: list[Entry]  # what a refit adds
@@ -31,7 +33,9 @@ class Plan:
         log.info(words, train, classes, scored, self.split)
 
 
-def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int) -> Plan:
+def make_plan(
+    data: StrPath, test: StrPath | None, shots: int | None, seed: int, asked: Names | None = None
+) -> Plan:
     """Score on `test`, else the set's test, else its val, else a seeded split."""
     left_out = LeftOut()
     photos = read_set(Path(data), left_out)
@@ -41,8 +45,9 @@ def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int)
         photos.test = next((part for part in parts if part), given)
     if not photos.train:
         raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
+    names = photos.named(asked or Names())
     if not (held_out := photos.held_out()):
-        training_classes(photos.train, left_out)  # its faults come before any of the split's
+        training_classes(photos.train, left_out, names.described)  # before the split's faults
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
         photos.train, photos.val = split(usable, seed)
         held_out = ("held-out", photos.val)
@@ -52,10 +57,10 @@ def make_plan(data: StrPath, test: StrPath | None, shots: int | None, seed: int)
                 "give a class a second photo, or use --test."
             )
     train = choose_training(photos.train, shots, seed, left_out)
-    classes = training_classes(train, left_out)
+    classes = training_classes(train, left_out, names.described)
     check_known(held_out[1], classes, held_out[0])
     unlabelled = [entry.path for entry in photos.test if not entry.label]
-    return Plan(train, classes, *held_out, photos.val, unlabelled, left_out)
+    return Plan(train, classes, names, *held_out, photos.val, unlabelled, left_out)
 
 
 def choose_training(

@@ -10,12 +10,15 @@ from eventrec.plugin.interfaces import (
     LayerTap,
     LocalNormalizer,
     Preprocessing,
+    ReadsText,
     Rows,
     State,
+    TextClassifier,
+    TextEncoder,
 )
 from eventrec.plugin.options import Count, Positive
 from eventrec.plugin.weights.formats import load_weights, read_weights
-from eventrec.plugin.weights.hub import hub_file
+from eventrec.plugin.weights.hub import hub_file, without_telemetry
 from eventrec.plugin.weights.store import Published
 
 __all__ = [
@@ -31,8 +34,11 @@ __all__ = [
     "Positive",
     "Preprocessing",
     "Published",
+    "ReadsText",
     "Rows",
     "State",
+    "TextClassifier",
+    "TextEncoder",
     "UsageError",
     "hookimpl",
     "hub_file",
@@ -40,4 +46,5 @@ __all__ = [
     "read_weights",
     "reason",
     "unknown",
+    "without_telemetry",
 ]

@@ -21,7 +21,8 @@ class Component:
 
     `target` is "module:Class", imported on first use; for a recipe it is "package:file.toml".
     A name such as "timm:NAME" declares a family: what the user types after the colon
-    is the constructor's first argument. A backbone with `weights` has them fetched by the core.
+    is the constructor's first argument. With `folders` that may name a folder, which the core
+    makes absolute. A backbone with `weights` has them fetched by the core.
     """
 
     kind: Kind
@@ -29,6 +30,7 @@ class Component:
     summary: str
     target: str
     weights: Published | None = None
+    folders: bool = False
 
 
 @hookspec

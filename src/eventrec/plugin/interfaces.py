@@ -9,16 +9,18 @@ its arguments, and no item's result may depend on the rest of its batch.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol, Self
+from typing import TYPE_CHECKING, Literal, Protocol, Self, runtime_checkable
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
 # What `fit` learned. The core saves it, and assigns it to a new instance when it loads a model.
 State = dict[str, "Tensor"]
+# From N texts to their embeddings (N, C), of any length.
+TextEncoder = Callable[[Sequence[str]], "Tensor"]
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,14 @@ class Backbone(Protocol):
         `weights` is a safetensors file. For a fine-tuned network it is None, and the core fills
         the whole module: so a parameter's name must not depend on `layers`.
         """
+
+
+@runtime_checkable
+class ReadsText(Protocol):
+    """A backbone's optional ability: to embed text in the space of its `usual_global` layer."""
+
+    def text_encoder(self, weights: Path | None) -> TextEncoder:
+        """Load the text tower, on the CPU. The core batches the texts and keeps the results."""
 
 
 class LayerTap(Protocol):
@@ -131,6 +141,9 @@ class Classifier(Protocol):
 
     One that sets `reads_probabilities = True` gets a fine-tuned network's class probabilities,
     scaled to unit length, and gives log-probabilities, which the core leaves as they are.
+
+    To calibrate, the core fits again on folds. One whose `fit` searches for its settings can
+    spare those searches with a method `settled()`, which gives a new classifier that has them.
     """
 
     state: State
@@ -140,3 +153,24 @@ class Classifier(Protocol):
 
     def scores(self, vectors: Tensor) -> Tensor:
         """(B, D) -> (B, K) raw scores, which the core turns into probabilities."""
+
+
+class TextClassifier(Protocol):
+    """A classifier that also reads the classes' names."""
+
+    reads_text: Literal[True]
+    state: State
+
+    @property
+    def text_weight(self) -> float:
+        """After `fit`: what a score gains for each unit of cosine with its class's text."""
+
+    def fit(
+        self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int, texts: Tensor
+    ) -> Self:
+        """`texts` (K, D) is laid out and weighted like a row, with zeros in the streams that have
+        no text. A class may have no row, and there may be no rows at all.
+        """
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        """(B, D) -> (B, K) logits. With no rows to calibrate on, they are taken as they are."""

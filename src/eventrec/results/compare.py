@@ -1,6 +1,6 @@
 """Scoring many recipes on one split, with one forward pass of each network for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,20 +9,22 @@ import torch
 from msgspec.structs import replace
 
 from eventrec.errors import UsageError
-from eventrec.features.engine import Hardware
+from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath, atomic
-from eventrec.model.fit import check_classes, encode_all, prepare
+from eventrec.model.fit import check_classes, encode_all, prepare, task_of
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline, Weights
-from eventrec.model.recipe import Recipe, Stream
+from eventrec.model.recipe import Choice, Recipe, Stream
+from eventrec.model.resolve import reads_text
+from eventrec.model.texts import Texts
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import numbered
-from eventrec.photos.plan import make_plan
+from eventrec.photos.plan import Plan, make_plan
 from eventrec.results.grids import Cell
 from eventrec.results.jobs import check_out
 from eventrec.results.precision import Floats, Ints, average_precisions, interval, resamples
 from eventrec.results.tables import Table, as_csv, as_markdown
 from eventrec.terminal import log
+from eventrec.words.names import Names
 
 CSV, MARKDOWN = "compare.csv", "compare.md"
 
@@ -103,40 +105,62 @@ def compare(
 ) -> Comparison:
     """Fit and score each cell of `grid` or `table1`, on the split that `run` would use."""
     check_out(out, force, CSV, MARKDOWN)
-    plan, union = make_plan(data, test, shots, seed), _union([cell.recipe for cell in cells])
+    reading = all(reads_text(cell.recipe) for cell in cells)
+    plan = make_plan(data, test, shots, seed, Names(enough=reading))
+    groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
     for cell in cells:
         check_classes(cell.recipe, plan.classes)
-    pipeline = Pipeline(union, Hardware.choose(device, precision), cache)
+        groups.setdefault(repr((cell.recipe.views, cell.recipe.precision)), []).append(cell)
+    unions = [_union([cell.recipe for cell in group]) for group in groups.values()]
+    pipelines = [
+        Pipeline(u, Hardware.choose(device, precision, u.precision), cache) for u in unions
+    ]
+    files = Pipeline(_union(unions), pipelines[0].hardware, cache).users_weights(weights)
     plan.announce()
-    (pipeline,) = prepare(pipeline, weights, [plan.train], seed, plan.left_out)
-    train_paths, scored_paths = ([e.path for e in part] for part in (plan.train, plan.scored))
-    results = []
-    with (
-        encode_all(pipeline, train_paths, "Training photos", plan.left_out, seed) as train,
-        encode_all(pipeline, scored_paths, "Scoring", plan.left_out) as scored,
-    ):
-        classes, labels = numbered([str(plan.train[index].label) for index in train.indices])
-        truth = np.array([classes.index(str(plan.scored[i].label)) for i in scored.indices])
-        counts = resamples(truth, seed)
-        for cell in cells:
-            streams = [union.streams.index(_plain(stream)) for stream in cell.recipe.streams]
-            head = Head.fit(
-                cell.recipe, train.rows.select(streams), torch.tensor(labels), classes, seed
-            )
-            scores = torch.cat([head.scores(b) for b in scored.rows.select(streams).blocks()])
-            results.append(Result(cell, *_figures(truth, scores.numpy(), counts)))
-            log.info(
-                "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
-            )
-    seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
-    repeated = sum(mark in seen for mark in scored.fingerprints)
-    comparison = Comparison(plan.split, len(truth), repeated, results, plan.left_out)
+    parts = [
+        _score(pipeline, group, plan, files, seed)
+        for pipeline, group in zip(pipelines, groups.values(), strict=True)
+    ]
+    results = sorted((r for p in parts for r in p.results), key=lambda r: cells.index(r.cell))
+    comparison = parts[0]
+    comparison.results = results
     if out is not None:
         with atomic(Path(out, CSV)) as partial:
             partial.write_text(as_csv(comparison.records()), "utf-8-sig", "backslashreplace")
         with atomic(Path(out, MARKDOWN)) as partial:
             partial.write_text(as_markdown(comparison.table()), "utf-8")
     return comparison
+
+
+def _score(
+    pipeline: Pipeline, cells: Sequence[Cell], plan: Plan, files: Mapping[str, Path], seed: int
+) -> Comparison:
+    """`pipeline` has the streams of all these cells."""
+    own = {source.name: files[source.name] for source in pipeline.sources if source.name in files}
+    (pipeline,) = prepare(pipeline, own, [plan.train], plan.names, seed, plan.left_out)
+    reading = any(reads_text(cell.recipe) for cell in cells)
+    texts = Texts.read(pipeline, plan.classes, plan.names) if reading else None
+    train_paths, scored_paths = ([e.path for e in part] for part in (plan.train, plan.scored))
+    results = []
+    with (
+        encode_all(pipeline, train_paths, "Training photos", plan.left_out, seed) as train,
+        encode_all(pipeline, scored_paths, "Scoring", plan.left_out) as scored,
+    ):
+        task = task_of([plan.train[i] for i in train.indices], plan.classes, plan.names, seed)
+        truth = np.array([plan.classes.index(str(plan.scored[i].label)) for i in scored.indices])
+        counts = resamples(truth, seed)
+        for cell in cells:
+            streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
+            words = texts.select(streams) if texts and reads_text(cell.recipe) else None
+            head = Head.fit(cell.recipe, train.rows.select(streams), task, words)
+            scores = torch.cat([head.scores(b)[0] for b in scored.rows.select(streams).blocks()])
+            results.append(Result(cell, *_figures(truth, scores.numpy(), counts)))
+            log.info(
+                "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
+            )
+    seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
+    repeated = sum(mark in seen for mark in scored.fingerprints)
+    return Comparison(plan.split, len(truth), repeated, results, plan.left_out)
 
 
 def _plain(stream: Stream) -> Stream:
@@ -146,10 +170,11 @@ def _plain(stream: Stream) -> Stream:
 def _union(recipes: Sequence[Recipe]) -> Recipe:
     """A recipe with each different stream once."""
     tuning = [recipe.finetune for recipe in recipes if recipe.finetune]
-    if len({recipe.views for recipe in recipes}) != 1 or any(t != tuning[0] for t in tuning):
-        raise UsageError("The recipes of a comparison need the same views and fine-tuning.")
+    if any(settings != tuning[0] for settings in tuning):
+        raise UsageError("The recipes of a comparison need the same fine-tuning.")
     streams = {repr(_plain(s)): _plain(s) for recipe in recipes for s in recipe.streams}
-    return Recipe(list(streams.values()), views=recipes[0].views, finetune=next(iter(tuning), None))
+    shared = replace(recipes[0], classifier=Choice("svm"))  # one that suits any streams
+    return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
 
 
 def _figures(truth: Ints, scores: Floats, counts: Ints) -> list[Figure]:

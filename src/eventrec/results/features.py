@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from eventrec.errors import UsageError
-from eventrec.features.engine import Hardware
+from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath, atomic, check_writable
 from eventrec.model.fit import encode_all
 from eventrec.model.model import Model
@@ -57,6 +57,7 @@ def extract(
                 "Fitting encoders on these photos: the vectors compare only with each other."
             )
         pipeline.find_weights(pipeline.users_weights(weights))
+        pipeline.refuse_int8()
 
     with (
         encode_all(pipeline, paths, "Extracting", left_out, fitting) as encoded,

@@ -26,7 +26,7 @@ class Cell:
 
 
 def grid(
-    base: Recipe | StrPath = "default",
+    base: Recipe | StrPath | list[StrPath] = "default",
     *,
     backbone: Sequence[str] = (),
     tap: Sequence[str] = (),
@@ -38,13 +38,14 @@ def grid(
 ) -> list[Cell]:
     """A cell for each different combination. A backbone or tap such as "a+b" fuses the two.
 
-    `shared` are further arguments of `make_recipe`.
+    A list of recipes is one more axis. `shared` are further arguments of `make_recipe`.
     """
     cells: list[Cell] = []
     axes = (names or [""] for names in (backbone, tap, normalizer, encoder, classifier))
-    for nets, taps, normalizing, encoding, classifying in product(*axes):
+    bases = base if isinstance(base, list) else [base]
+    for start, (nets, taps, normalizing, encoding, classifying) in product(bases, product(*axes)):
         recipe = make_recipe(
-            base,
+            start,
             backbone=nets.split("+") if nets else (),
             tap=taps.split("+") if taps else (),
             normalizer=normalizing or None,
@@ -55,6 +56,7 @@ def grid(
         if all(recipe != cell.recipe for cell in cells):
             names = [{k: c.short for k, c in stream.choices().items()} for stream in recipe.streams]
             row = {str(kind): _joined([n[kind] for n in names], "+") for kind in names[0]}
+            row = {"recipe": str(start), **row} if len(bases) > 1 else row
             cells.append(Cell(recipe, {**row, "classifier": recipe.classifier.name}))
     return _with_settings(cells, settings or {})
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from eventrec.errors import EventrecError, UsageError
-from eventrec.features.engine import Hardware
+from eventrec.features.hardware import Hardware
 from eventrec.features.tuned import EVENTS, SUFFIX, Tuned, is_tuned_file
 from eventrec.files import StrPath, check_writable
 from eventrec.model.file import FILE_NAME
-from eventrec.model.fit import fit_pipeline, prepare
+from eventrec.model.fit import fit_pipeline, names_for, prepare
 from eventrec.model.model import Model, Prediction
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Choice, Recipe, Stream
@@ -22,6 +22,7 @@ from eventrec.results.chalearn import check_names
 from eventrec.results.exports import save_predictions
 from eventrec.results.metrics import Evaluation, score
 from eventrec.terminal import log
+from eventrec.words.lists import Labels
 
 METRICS, PREDICTIONS = "metrics.json", "predictions.jsonl"
 UNLABELLED, SUBMISSION = "unlabelled.jsonl", "submission.zip"
@@ -39,6 +40,8 @@ def run(
     recipe: Recipe | StrPath = "default",
     *,
     test: StrPath | None = None,
+    labels: Labels | None = None,
+    background: str | None = None,
     out: StrPath | None = None,
     force: bool = False,
     weights: Weights = None,
@@ -53,21 +56,22 @@ def run(
     With `out`, the model, metrics and predictions are written to that folder.
     """
     check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, UNLABELLED, SUBMISSION)
-    recipe, plan = make_recipe(recipe), make_plan(data, test, shots, seed)
+    recipe = make_recipe(recipe)
+    plan = make_plan(data, test, shots, seed, names_for(recipe, labels, background))
     if recipe.submission:
         check_names(plan.unlabelled)
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     sets = [plan.train, plan.train + plan.val] if recipe.refit and plan.val else [plan.train]
     pipeline.users_weights(weights)
     plan.announce()
     log.info("Recipe: %s, with %s views.", recipe, recipe.views)
-    ready = prepare(pipeline, weights, sets, seed, plan.left_out)
+    ready = prepare(pipeline, weights, sets, plan.names, seed, plan.left_out)
 
-    model = fit_pipeline(ready.pop(0), plan.train, seed, plan.left_out)
+    model = fit_pipeline(ready.pop(0), plan.train, plan.names, seed, plan.left_out)
     evaluation = score(model, plan.split, plan.scored, plan.left_out)
     if ready:
         log.info("Refitting with the %s val photos added.", f"{len(plan.val):,}")
-        model = fit_pipeline(ready.pop(), sets[1], seed, plan.left_out)
+        model = fit_pipeline(ready.pop(), sets[1], plan.names, seed, plan.left_out)
     unlabelled = list(model.stream(plan.unlabelled, plan.left_out)) if plan.unlabelled else []
     if recipe.submission and not unlabelled:
         log.warning("There is no submission, because there are no unlabelled test photos.")
@@ -127,9 +131,9 @@ def finetune(
     plan = make_plan(data, None, shots, seed)
     pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
     plan.announce()
-    (ready,) = prepare(pipeline, weights, [plan.train], seed, plan.left_out)
+    (ready,) = prepare(pipeline, weights, [plan.train], plan.names, seed, plan.left_out)
     cast(Tuned, ready.sources[0].backbone).save(Path(output))
-    model = fit_pipeline(ready, plan.train, seed, plan.left_out)
+    model = fit_pipeline(ready, plan.train, plan.names, seed, plan.left_out)
     return score(model, plan.split, plan.scored, plan.left_out)
 
 

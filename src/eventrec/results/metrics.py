@@ -14,14 +14,15 @@ from eventrec.files import atomic
 from eventrec.model.model import Model, Prediction
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
-from eventrec.results.precision import average_precisions
+from eventrec.results.precision import average_precisions, calibration_error
 
 
 @dataclass
 class Evaluation:
     split: str
     map: float  # the mean of `per_class`
-    accuracy: float
+    accuracy: float  # of the likeliest class, whether or not the photo was found to fit it
+    calibration_error: float
     per_class: dict[str, float]  # average precision, for each class with a photo in the split
     chalearn_map: float
     chalearn_per_class: dict[str, float]
@@ -38,8 +39,14 @@ class Evaluation:
     def also_in_training(self) -> int:
         return sum(prediction.in_training for prediction in self.predictions)
 
+    @property
+    def none(self) -> int:
+        """The photos that fit no class."""
+        return sum(not (prediction.label or prediction.error) for prediction in self.predictions)
+
     def save(self, path: Path) -> None:
-        fields = ("map", "chalearn_map", "accuracy", "split", "photos", "also_in_training")
+        figures = ("map", "chalearn_map", "accuracy", "calibration_error")
+        fields = (*figures, "split", "photos", "none", "also_in_training")
         tables = ("per_class", "chalearn_per_class", "photos_per_class", "recipe")
         record = {name: getattr(self, name) for name in fields + tables}
         record["skipped"] = {str(file): why for file, why in self.left_out.skipped.items()}
@@ -58,11 +65,13 @@ def score(model: Model, split: str, photos: Sequence[Entry], left_out: LeftOut) 
     areas = np.hstack(
         [average_precisions(truth == c, np.array([p.scores[c] for _, p in pairs])) for c in counts]
     )
+    right = np.array([label == p.likeliest for label, p in pairs])
     return Evaluation(
         split=split,
         map=float(areas[0].mean()),
         chalearn_map=float(areas[1].mean()),
-        accuracy=float(np.mean([label == p.label for label, p in pairs])),
+        accuracy=float(right.mean()),
+        calibration_error=calibration_error(np.array([p.score for _, p in pairs]), right),
         per_class=dict(zip(counts, areas[0].tolist(), strict=True)),
         chalearn_per_class=dict(zip(counts, areas[1].tolist(), strict=True)),
         photos_per_class=counts,

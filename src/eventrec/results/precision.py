@@ -38,6 +38,12 @@ def average_precisions(
     return areas
 
 
+def calibration_error(confidence: Floats, right: NDArray[np.bool_]) -> float:
+    """The expected gap between the best score and how often it is right, in 10 equal bins."""
+    gaps, _ = np.histogram(confidence.clip(0, 1), 10, (0, 1), weights=confidence - right)
+    return float(np.abs(gaps).sum() / len(right))
+
+
 def resamples(labels: Ints, seed: int) -> Ints:
     """(N, R): how often each photo is drawn, when each class is drawn from with replacement."""
     random = np.random.default_rng(seed)

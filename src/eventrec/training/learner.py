@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from eventrec.features.engine import Hardware, channels_last, standardise
+from eventrec.features.engine import channels_last, standardise
+from eventrec.features.hardware import Hardware
 from eventrec.plugin import Backbone
 from eventrec.training.samples import Sample
 from eventrec.training.schedule import Schedule

@@ -1,5 +1,7 @@
 """Weights from the Hugging Face hub."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from eventrec.errors import WeightsUnavailable, reason
@@ -15,21 +17,35 @@ def hub_file_on_disk(repository: str, name: str = FILE_NAME) -> Path | None:
     return Path(cached) if isinstance(cached, str) else None
 
 
-def hub_file(repository: str, name: str = FILE_NAME) -> Path:
-    """A file from the hub. Once it is on disk the network isn't used, and no telemetry is sent."""
-    from huggingface_hub import constants, hf_hub_download
+def hub_file(repository: str, name: str = FILE_NAME, remedy: str | None = None) -> Path:
+    """A file from the hub. Once it is on disk the network isn't used, and no telemetry is sent.
+
+    `remedy` ends the message when the download fails.
+    """
+    from huggingface_hub import hf_hub_download
 
     if cached := hub_file_on_disk(repository, name):
         return cached
     log.info("Downloading %s from huggingface.co/%s.", name, repository)
-    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
     try:
-        return Path(hf_hub_download(repository, name))
+        with without_telemetry():
+            return Path(hf_hub_download(repository, name))
     except Exception as error:  # the client lets its HTTP library's own errors through
         cause = reason(error.__cause__ or error).split(". ")[0]
+        address = f"https://huggingface.co/{repository}/resolve/main/{name}"
         raise WeightsUnavailable(
-            f"The weights of {repository} can't be downloaded ({cause}); fetch "
-            f"https://huggingface.co/{repository}/resolve/main/{name} and pass it with --weights."
+            f"{name if remedy else 'The weights'} of {repository} can't be downloaded ({cause}); "
+            f"{remedy or f'fetch {address} and pass it with --weights'}."
         ) from error
+
+
+@contextmanager
+def without_telemetry() -> Iterator[None]:
+    """For a library that uses the hub's client itself."""
+    from huggingface_hub import constants
+
+    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
+    try:
+        yield
     finally:
         constants.HF_HUB_DISABLE_TELEMETRY = users_choice

@@ -22,7 +22,7 @@ from eventrec.errors import EventrecError, WeightsUnavailable
 from eventrec.files import atomic, cache_folder
 from eventrec.plugin.interfaces import Preprocessing
 from eventrec.plugin.weights.formats import read_weights, weights_format
-from eventrec.plugin.weights.hub import hub_file, hub_file_on_disk
+from eventrec.plugin.weights.hub import FILE_NAME, hub_file, hub_file_on_disk
 from eventrec.tensors import write_tensors
 from eventrec.terminal import log
 
@@ -38,6 +38,7 @@ class Published:
     preprocessing: Preprocessing
     sha256: str | None = None  # or its first digits
     alternatives: tuple[str, ...] = ()  # backbones to suggest when the download fails
+    hub_name: str = FILE_NAME  # the file, in a repository on the hub
 
     @property
     def file_name(self) -> str:
@@ -101,7 +102,8 @@ def on_disk(record: Published) -> bool:
     """Whether `fetch` needs no download."""
     if _placed(record) or recall(_key(record)):
         return True
-    return _from_hub(record) and bool(hub_file_on_disk(record.source.removeprefix(_HUB)))
+    repository = record.source.removeprefix(_HUB)
+    return _from_hub(record) and bool(hub_file_on_disk(repository, record.hub_name))
 
 
 def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> WeightsFile:
@@ -117,7 +119,7 @@ def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> Weight
     if known := recall(_key(record)):
         return known
     if _from_hub(record):
-        return identify(hub_file(record.source.removeprefix(_HUB)), digest)
+        return identify(hub_file(record.source.removeprefix(_HUB), record.hub_name), digest)
     return _download(name, record)
 
 
@@ -131,7 +133,7 @@ def _download(name: str, record: Published) -> WeightsFile:
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         try:
             sha = download(address, original := Path(scratch, record.file_name), record.sha256)
-            _convert(original, _stored(sha))
+            read_weights(original)
         except EventrecError as error:
             cause = error.cause if isinstance(error, DownloadError) else "it sent no weights"
             raise WeightsUnavailable(
@@ -141,6 +143,7 @@ def _download(name: str, record: Published) -> WeightsFile:
                 name,
                 record.alternatives,
             ) from error
+        _convert(original, _stored(sha))
     origin = None if _key(record) == record.source else address
     _remember(_key(record), sha, origin)
     return WeightsFile(_stored(sha), sha, origin)

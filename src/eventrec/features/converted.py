@@ -1,0 +1,97 @@
+"""OpenVINO, the engine for CPUs: converting, compiling and running a network."""
+
+import logging
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+# Before OpenVINO is imported. It holds for this process, and edits no file.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+
+import numpy as np
+import openvino as ov
+import openvino.opset13
+import torch
+from torch import Tensor
+
+from eventrec.features.engine import OnViews
+from eventrec.features.hardware import Precision, fastest_float
+
+Network = Any  # an ov.Model: converted, and not yet compiled for a machine
+VERSION = f"OpenVINO {ov.__version__}"
+BATCH_VALUES = 2**20
+
+ops: Any = openvino.opset13
+_core = ov.Core()
+
+
+def machine() -> str:
+    """All that a compiled network depends on, apart from the network."""
+    facts = [
+        _core.get_property("CPU", name)
+        for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
+    ]
+    return repr((VERSION, facts, torch.get_num_threads()))
+
+
+def convert(module: OnViews, example: Tensor) -> Network:
+    """For any batch size and, unless the network is fixed, any shape of view."""
+    sides = example.shape[1:3] if module.preprocessing.fixed else (-1, -1)
+    with _quiet(), torch.no_grad():
+        shape = ov.PartialShape([-1, *sides, 3])
+        return ov.convert_model(module, example_input=example, input=[(shape, ov.Type.u8)])
+
+
+class OpenVinoEngine:
+    def __init__(self, compiled: Any, precision: Precision, memory: object = None):
+        self._memory = memory  # that `compiled` reads its weights from
+        self.compiled, self.request = compiled, compiled.create_infer_request()
+        self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
+
+    @classmethod
+    def compile(cls, network: Network, precision: Precision) -> Self:
+        return cls(_core.compile_model(network, "CPU", _settings(precision)), precision)
+
+    @classmethod
+    def load(cls, path: Path, precision: Precision) -> Self:
+        mapped = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
+        return cls(_core.import_model(mapped, "CPU", _settings(precision)), precision, mapped)
+
+    def export(self) -> memoryview:
+        """What `load` reads from a file."""
+        return memoryview(self.compiled.export_model().getbuffer())
+
+    def __call__(self, views: Tensor) -> list[Tensor]:
+        size = max(1, BATCH_VALUES // views[0].numel())
+        parts = [
+            self.request.infer([part.numpy()], share_inputs=True).to_tuple()
+            for part in views.contiguous().tensor_split(-(-len(views) // size))
+        ]
+        return [
+            torch.from_numpy(np.concatenate(m)).to(self.dtype) for m in zip(*parts, strict=True)
+        ]
+
+
+def _settings(precision: Precision) -> dict[str, Any]:
+    if precision == "int8":  # for the layers that stay in floating point
+        precision = fastest_float(torch.device("cpu"))
+    return {
+        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "ENABLE_CPU_PINNING": False,  # the decoding threads share these cores
+    }
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Tracing warns of much that the check against torch then settles."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(disabled)

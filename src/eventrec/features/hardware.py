@@ -1,0 +1,68 @@
+"""The device that networks run on, and the precision asked of it."""
+
+import os
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal, Self, cast
+
+import torch
+
+from eventrec.errors import UsageError, reason, unknown
+
+Precision = Literal["float32", "bfloat16", "float16", "int8"]
+CHOICES = ("auto", "float32", "bfloat16", "int8")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    precision: Precision
+    auto: bool = False  # whether a network that `precision` doesn't suit may leave it
+
+    @classmethod
+    def choose(cls, device: str, precision: str, usual: Precision | None = None) -> Self:
+        """Settle "auto". Where it can, it keeps what is `usual` for a recipe or a saved model."""
+        if precision not in CHOICES:
+            raise unknown("precision", precision, CHOICES)
+        chosen = _device("cpu" if (device, precision) == ("auto", "int8") else device)
+        if precision == "int8" and chosen.type != "cpu":
+            raise UsageError("int8 runs on the CPU only; drop --precision or --device.")
+        if precision != "auto":
+            return cls(chosen, cast(Precision, precision))
+        if usual == "float32" or (usual == "int8" and chosen.type == "cpu"):
+            return cls(chosen, usual, auto=True)
+        return cls(chosen, fastest_float(chosen), auto=True)
+
+    @property
+    def batch_values(self) -> int:
+        """Input values in a batch. Larger batches gain nothing on a CPU, and cost memory."""
+        return 2**20 if self.device.type == "cpu" else 2**23
+
+    def autocast(self) -> AbstractContextManager[object]:
+        """For training, which uses no precision narrower than bfloat16's range."""
+        return torch.autocast(self.device.type, torch.bfloat16, self.precision == "bfloat16")
+
+    def exact(self) -> AbstractContextManager[object]:
+        """By default cuDNN computes "float32" with 10-bit mantissas, and adds in any order."""
+        return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+
+
+def fastest_float(device: torch.device) -> Precision:
+    if device.type == "cuda":
+        return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float16"
+    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun: a GPU for each process
+        name = f"cuda:{os.environ['LOCAL_RANK']}"
+    kind = name.partition(":")[0]
+    if kind not in ("cpu", "cuda"):
+        raise unknown("device", name, ["auto", "cpu", "cuda"])
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        why = reason(error).split(". ")[0]
+        raise UsageError(f"The device '{name}' can't be used ({why}); try --device cpu.") from None

@@ -1,0 +1,42 @@
+"""Texts in the space of a backbone's photos. The text tower runs only for those not seen before."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from eventrec.errors import EventrecError
+from eventrec.features.cache import weights_cache
+from eventrec.features.source import Source
+from eventrec.plugin import ReadsText
+from eventrec.terminal import progress
+
+BATCH = 16
+
+
+def embed(source: Source, texts: Sequence[str]) -> Tensor:
+    """(N, C), each of unit length."""
+    found: dict[str, Tensor] = {}
+    about = repr(("text", source.identity, source.sha256))
+    keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
+    with weights_cache() as cache:
+        for text, key in keys.items():
+            if kept := cache.get(key):
+                found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)
+        if missing := [text for text in keys if text not in found]:
+            with progress(f"Reading words with {source.name}", len(missing)) as advance:
+                encode = cast(ReadsText, source.backbone).text_encoder(source.weights)
+                for start in range(0, len(missing), BATCH):
+                    batch = missing[start : start + BATCH]
+                    with torch.no_grad():
+                        vectors = F.normalize(encode(batch).float(), dim=1)
+                    if not vectors.isfinite().all():
+                        raise EventrecError(f"{source.name} gave NaN for text; check its weights.")
+                    for text, vector in zip(batch, vectors, strict=True):
+                        found[text] = vector
+                        cache.put(keys[text], vector.numpy().tobytes())
+                    advance(len(batch))
+    return torch.stack([found[text] for text in texts])

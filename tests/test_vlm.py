@@ -1,0 +1,143 @@
+"""SigLIP and open_clip models against their own libraries: small ones, with seeded weights."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import open_clip
+import pytest
+import torch
+import transformers
+from safetensors.torch import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers
+from torch.nn import functional as F
+
+import eventrec
+from eventrec import EventrecError, make_recipe, registry, testing
+
+TEXTS = ["a photo of a Parade", "wedding"]
+TOWER = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+TOWER |= {"num_hidden_layers": 2}
+
+
+def save_siglip(folder, naflex):
+    """Returns how transformers embeds a photo, and texts."""
+    torch.manual_seed(0)
+    words = ["<pad>", "<unk>", "a", "photo", "of", "parade", "wedding"]
+    plain = Tokenizer(models.WordLevel({w: n for n, w in enumerate(words)}, "<unk>"))
+    plain.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=plain, pad_token="<pad>")
+    text = TOWER | {"vocab_size": len(words), "max_position_embeddings": 12}
+    if naflex:
+        vision = TOWER | {"patch_size": 8, "num_patches": 16}
+        config = transformers.Siglip2Config(text_config=text, vision_config=vision)
+        processor = transformers.Siglip2ImageProcessor(patch_size=8, max_num_patches=16)
+    else:
+        vision = TOWER | {"patch_size": 8, "image_size": 32}
+        config = transformers.SiglipConfig(text_config=text, vision_config=vision)
+        processor = transformers.SiglipImageProcessor(size={"height": 32, "width": 32})
+    model = transformers.AutoModel.from_config(config).eval()
+    for part in (model, tokenizer, processor):
+        part.save_pretrained(folder)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, padding_side="right")
+    ids = tokenizer([t.lower() for t in TEXTS], padding="max_length", max_length=12)["input_ids"]
+    return (
+        lambda photo: model.get_image_features(**processor(photo, return_tensors="pt"))[1],
+        lambda: model.get_text_features(input_ids=torch.tensor(ids))[1],
+    )
+
+
+def save_open_clip(folder):
+    torch.manual_seed(0)
+    vision = {"image_size": 32, "patch_size": 8, "layers": 2, "width": 32, "head_width": 16}
+    config = {"embed_dim": 24, "vision_cfg": vision}
+    config["text_cfg"] = {"layers": 1, "width": 16, "heads": 2, "context_length": 16}
+    folder.mkdir()
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
+    save_file(open_clip.CLIP(**config).state_dict(), folder / "open_clip_model.safetensors")
+    model, _, transform = open_clip.create_model_and_transforms(f"local-dir:{folder}")
+    tokens = open_clip.get_tokenizer(f"local-dir:{folder}")(TEXTS)
+    return (
+        lambda photo: model.eval().encode_image(transform(photo)[None]),
+        lambda: model.eval().encode_text(tokens),
+    )
+
+
+@pytest.fixture(scope="module", params=["siglip", "naflex", "open-clip"])
+def tower(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("towers") / "my model"
+    if request.param == "open-clip":
+        return f"open-clip:{folder}", *save_open_clip(folder)
+    return f"siglip:{folder}", *save_siglip(folder, request.param == "naflex")
+
+
+@torch.no_grad()
+def test_photos_and_texts_embed_as_in_the_library(tower, example):
+    name, of_photo, of_texts = tower
+    size = (
+        (48, 48)
+        if registry().create("backbone", name).config.get("model_type") == "siglip2"
+        else (60, 48)
+    )
+    photo = eventrec.decode(example / "val/parade/00.jpg").resize(size)
+    photo.save("photo.png")
+    eventrec.extract("photo.png", "f.npz", make_recipe(backbone=name), precision="float32")
+    np.testing.assert_allclose(
+        np.load("f.npz")["features"], F.normalize(of_photo(photo)), atol=3e-3
+    )
+    backbone = registry().create("backbone", name)
+    torch.testing.assert_close(backbone.text_encoder(backbone.weights())(TEXTS), of_texts())
+    testing.check("backbone", name)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {},
+        {"tap": ["block1", "global"], "encoder": "fisher", "settings": {"fisher.gaussians": 4}},
+        {"tap": "hypercolumn", "encoder": "gem", "views": "paper"},
+        {"finetune": True, "settings": {"finetune.steps": 2, "finetune.batch": 4}},
+    ],
+    ids=str,
+)
+def test_any_tap_and_encoder_and_a_folder_named_from_elsewhere(tower, flags, example, monkeypatch):
+    family, _, folder = tower[0].partition(":")
+    with monkeypatch.context() as there:
+        there.chdir(Path(folder).parent)
+        recipe = make_recipe(backbone=f"{family}:my model", **flags)
+    run = eventrec.run(example, recipe, shots=3, out="out")
+    assert run.evaluation.map > 0.4
+    first = run.evaluation.predictions[0]
+    assert eventrec.load("out").predict(first.path)[0].scores == pytest.approx(
+        first.scores, abs=0.02
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("siglip:nowhere", "neither a folder nor a name on the hub"),
+        ("siglip:.", "has no config.json"),
+        ("open-clip:ViT-B-32.opneai", "did you mean 'ViT-B-32.openai'"),
+    ],
+)
+def test_a_wrong_name_is_explained(name, message):
+    with pytest.raises(EventrecError, match=message):
+        make_recipe(backbone=name)
+
+
+def test_clip_b32_is_open_clips_architecture():
+    ours = registry().create("backbone", "clip-b32").config
+    with torch.device("meta"):
+        built = [
+            open_clip.CLIP(**c) for c in (ours, open_clip.get_model_config("ViT-B-32-quickgelu"))
+        ]
+    assert repr(built[0]) == repr(built[1])
+
+
+def test_every_layer_converts(tower, cli, example, monkeypatch):
+    monkeypatch.delenv("EVENTREC_ENGINE")
+    flags = ("--backbone", tower[0], "--tap", "block1", "--tap", "tokens", "--tap", "pooled")
+    done = cli("extract", example / "val/parade", *flags, "--device", "cpu", "--output", "f.npz")
+    assert "Converting" in done.err
+    assert "runs in torch" not in done.err
