@@ -93,8 +93,10 @@ class Tokens(nn.Module):
         return [self.vit.forward_features(x).transpose(1, 2)[..., None]]
 
 
+@pytest.mark.parametrize("vnni", [False, True])
 @pytest.mark.parametrize("make", [Tokens, lambda: toy_backbone.ToyNet(["conv2"], 0)])
-def test_int8_rounds_the_features_a_little(make, example):
+def test_int8_rounds_the_features_a_little(make, vnni, example, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
     torch.manual_seed(0)
     preprocessing = Preprocessing((0.5,) * 3, (0.25,) * 3, size=32, fixed=True)
     module = OnViews(make(), preprocessing)

@@ -28,13 +28,14 @@ ops: Any = openvino.opset13
 _core = ov.Core()
 
 
+def cpu_name() -> str:
+    return str(_core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
+
+
 def machine() -> str:
     """All that a compiled network depends on, apart from the network."""
-    facts = [
-        _core.get_property("CPU", name)
-        for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
-    ]
-    return repr((VERSION, facts, torch.get_num_threads()))
+    abilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return repr((VERSION, cpu_name(), abilities, torch.get_num_threads()))
 
 
 def convert(module: OnViews, example: Tensor) -> Network:

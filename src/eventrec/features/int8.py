@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 
 from eventrec.features.converted import Network, OpenVinoEngine, ops
+from eventrec.features.pointwise import as_convolutions
 from eventrec.plugin import State
 
 NOISE = 0.01  # the most that rounding may add to a layer's output, as a share of its variance
@@ -30,6 +31,14 @@ class Layer:
     @property
     def convolves(self) -> bool:
         return bool(self.nodes[0].get_type_name() == "Convolution")
+
+    @property
+    def padded(self) -> bool:
+        return self.convolves and any(
+            any(node.get_attributes()[side]) or node.get_attributes()["auto_pad"] != "explicit"
+            for node in self.nodes
+            for side in ("pads_begin", "pads_end")
+        )
 
     def weights(self) -> list[Tensor]:
         """(outputs, channels, positions in the kernel) for each operation."""
@@ -71,6 +80,10 @@ def calibrate(network: Network, views: Sequence[Tensor]) -> State:
 
 
 def quantise(network: Network, state: State) -> Network:
+    """Changes the network."""
+    if not torch.cpu._is_vnni_supported():
+        dense = (layer for layer in _layers(network) if not layer.convolves)
+        as_convolutions([layer.nodes for layer in dense if layer.name() in state])
     for layer in _layers(network):
         if (levels := state.get(layer.name())) is not None:
             _rewrite(layer, *levels)
@@ -97,7 +110,7 @@ def _levels(layer: Layer, seen: Tensor) -> Tensor | None:
     # From absolute deviations, since a few huge activations would swamp a sum of squares.
     variance = (1.25 * seen[:, 3].mean(0)).square() + seen[:, 2].var(0, correction=0)
     low, high = mean - _reach(mean - low), mean + _reach(high - mean)
-    if layer.convolves:  # its padding is zeros, so zero must stay a level, and the same one
+    if layer.padded:  # its padding is zeros, so zero must stay a level, and the same one
         high = torch.maximum(high, -low)
         low = -high if seen[:, 0].min() < 0 else 0 * low
     width, weight = (
@@ -117,7 +130,7 @@ def _levels(layer: Layer, seen: Tensor) -> Tensor | None:
     step = min((shape * (width / shape).max() / 254 for shape in shapes), key=noise)
     if not noise(step) <= NOISE * float((energy * variance).sum()):
         return None
-    from_zero = layer.convolves and not low.any()
+    from_zero = layer.padded and not low.any()
     return torch.stack([low if from_zero else (low + high) / 2 - 128 * step, step, mean])
 
 
@@ -132,10 +145,10 @@ def _rewrite(layer: Layer, start: Tensor, step: Tensor, mean: Tensor) -> None:
     def by_channel(values: Tensor) -> Any:
         return ops.constant((values[None, :, None, None] if layer.convolves else values).numpy())
 
-    lowest = -128.0 if layer.convolves and start.any() else 0.0
+    lowest = -128.0 if layer.padded and start.any() else 0.0
     ends = [ops.constant(torch.tensor(end).numpy()) for end in (lowest, lowest + 255)]
     x = ops.multiply(layer.nodes[0].input_value(0), by_channel(1 / step))
-    if not layer.convolves:
+    if not layer.padded:
         x = ops.add(x, by_channel(-start / step))
     levels = ops.fake_quantize(x, *ends, *ends, 256)
     for node, weight in zip(layer.nodes, layer.weights(), strict=True):
