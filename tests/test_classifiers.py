@@ -63,12 +63,20 @@ def test_svm_matches_svc_one_against_the_rest(classes, width, on_disk):
     np.testing.assert_allclose(scores(linear.Svm(), on_disk(x), y, test).T, wanted, atol=2e-3)
 
 
-def test_svm_without_a_gram_matrix_ranks_alike(on_disk, monkeypatch):
-    x, y, test, _ = problem(3, 40)
-    rows = on_disk(x)
-    exact = scores(linear.Svm(), rows, y, test)
+@pytest.mark.parametrize(("classes", "width"), [(2, 10), (4, 300)])
+def test_the_streaming_svm_matches_svc_and_reads_a_block_at_a_time(
+    classes, width, on_disk, monkeypatch
+):
+    x, y, test, _ = problem(classes, width, count=800, signal=0.2)
+    x, y = x[y.argsort()], np.sort(y)  # as class folders come
     monkeypatch.setattr(linear, "MAX_GRAM_ROWS", 10)
-    assert np.corrcoef(exact.ravel(), scores(linear.Svm(), rows, y, test).ravel())[0, 1] > 0.99
+    sizes, read = [], rows_module.FileRows._read
+    monkeypatch.setattr(
+        rows_module.FileRows, "_read", lambda *a: (x := read(*a), sizes.append(len(x)))[0]
+    )
+    wanted = [SVC(kernel="linear").fit(x, y == k).decision_function(test) for k in range(classes)]
+    assert np.abs(scores(linear.Svm(), on_disk(x), y, test).T.numpy() - wanted).mean() < 0.05
+    assert max(sizes) <= 400
 
 
 @SHAPES

@@ -12,6 +12,9 @@ from torch import Tensor
 
 from eventrec.plugin import Positive, Rows, State
 from eventrec_classifiers.span import MAX_GRAM_ROWS, compact
+from eventrec_classifiers.streaming import fit_streaming
+
+SMALL_GRAM_ROWS = 8000  # past this, a Gram matrix must also be worth its size beside the rows
 
 
 class _Linear:
@@ -22,7 +25,7 @@ class _Linear:
 
 
 class Svm(_Linear):
-    """One linear SVM for each class against the rest, all on one Gram matrix.
+    """One linear SVM for each class against the rest, on one Gram matrix or else streamed.
 
     C: the weight of the hinge loss against the regulariser.
     """
@@ -32,13 +35,12 @@ class Svm(_Linear):
         self.state = {}
 
     def fit(self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int) -> Self:
-        from sklearn import config_context  # only fitting needs scikit-learn
-        from sklearn.svm import SVC, LinearSVC
-
-        if len(rows) > MAX_GRAM_ROWS:  # LIBLINEAR: the same loss, with no Gram matrix
-            solver = LinearSVC(C=self.C, loss="hinge", max_iter=10_000, random_state=seed)
-            self.state = _state(solver.fit(rows.matrix().numpy(), labels.numpy()), share=1)
+        if len(rows) > min(MAX_GRAM_ROWS, max(SMALL_GRAM_ROWS, 4 * sum(rows.widths))):
+            self.state = fit_streaming(rows, labels, len(classes), self.C, seed)
             return self
+        from sklearn import config_context  # only fitting needs scikit-learn
+        from sklearn.svm import SVC
+
         gram, y = rows.gram().numpy(), labels.numpy()
         duals, bias = np.zeros((len(classes), len(rows))), np.zeros(len(classes))
 
@@ -69,7 +71,7 @@ class Logistic(_Linear):
 
         solver = LogisticRegression(C=self.C, max_iter=2000, tol=1e-5)
         x, expand = compact(rows)
-        self.state = _state(_quietly(solver, x, labels), share=0.5)
+        self.state = _state(_quietly(solver, x, labels))
         self.state["weight"] = expand(self.state["weight"])
         return self
 
@@ -80,9 +82,9 @@ def _quietly(solver: Any, x: Tensor, labels: Tensor) -> Any:
         return solver.fit(x.numpy(), labels.numpy())
 
 
-def _state(solver: Any, share: float) -> State:
-    """With two classes scikit-learn keeps one row; each class gets a signed `share` of it."""
+def _state(solver: Any) -> State:
+    """With two classes scikit-learn keeps one row; each class gets half of it, signed."""
     weight, bias = torch.tensor(solver.coef_).float(), torch.tensor(solver.intercept_).float()
     if len(weight) == 1:
-        weight, bias = share * torch.cat([-weight, weight]), share * torch.cat([-bias, bias])
+        weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
     return {"weight": weight, "bias": bias}

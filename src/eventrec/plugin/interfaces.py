@@ -126,6 +126,9 @@ class Rows(Protocol):
     def blocks(self) -> Iterator[Tensor]:
         """All rows in order, a bounded number at a time."""
 
+    def take(self, indices: Sequence[int]) -> Rows:
+        """These rows, in this order. Nothing is read yet."""
+
     def matrix(self) -> Tensor:
         """All rows in memory: (N, D)."""
 
