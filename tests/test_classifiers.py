@@ -141,19 +141,22 @@ def test_rows_and_their_subsets(on_disk):
         torch.testing.assert_close(part.combine(wanted.T[:3]), wanted.T[:3] @ wanted)
 
 
-def test_temperature_recovers_the_true_one():
+def test_calibration_recovers_the_true_probabilities():
     generator = torch.Generator().manual_seed(0)
     logits = 2 * torch.randn(5000, 6, generator=generator)
     labels = logits.softmax(1).multinomial(1, generator=generator)[:, 0]
-    assert calibrate.temperature(logits * 0.03, labels) == pytest.approx(0.03, rel=0.05)
+    assert calibrate.fit_scale(logits * 0.03, labels) == (pytest.approx(0.03, rel=0.05), None)
+    stretched = (logits - logits.median(1, keepdim=True).values).sinh()
+    restored = calibrate.logits(stretched, *calibrate.fit_scale(stretched, labels))
+    assert (restored.softmax(1) - logits.softmax(1)).abs().mean() < 0.015
 
 
 def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk):
     x, y, test, truth = problem(4, 800, count=400, signal=0.07)
     judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None)
-    fitted, heat = judge.classifier, judge.temperature
+    fitted = judge.classifier
     assert (fitted.scores(torch.tensor(x)).argmax(1).numpy() == y).mean() > 0.97
-    confidence, label = (fitted.scores(torch.tensor(test)) / heat).softmax(1).max(1)
+    confidence, label = judge.probabilities(fitted.scores(torch.tensor(test))).max(1)
     accuracy = (label.numpy() == truth).mean()
     assert accuracy < 0.8
     assert float(confidence.mean()) == pytest.approx(accuracy, abs=0.08)
@@ -162,8 +165,8 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
 def test_two_photos_a_class_are_enough_to_be_confident(on_disk):
     x, y, test, _ = problem(20, 100, count=40, signal=1.5)
     judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None)
-    fitted, heat = judge.classifier, judge.temperature
-    assert (fitted.scores(torch.tensor(test)) / heat).softmax(1).amax(1).mean() > 0.9
+    fitted = judge.classifier
+    assert judge.probabilities(fitted.scores(torch.tensor(test))).amax(1).mean() > 0.9
 
 
 def test_the_gate_turns_away_the_stated_share_of_new_rows(on_disk):

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import eventrec
 
 FORMAT_1 = Path(__file__).parent / "stored/format-1"
+FORMAT_2 = Path(__file__).parent / "stored/format-2"
 
 
 def scores(model):
@@ -20,6 +22,25 @@ def test_models(name):
     wanted = json.loads((FORMAT_1 / "scores.json").read_text())[name]
     got = scores(eventrec.load(FORMAT_1 / f"{name}.eventrec"))
     assert got == [pytest.approx(row, abs=1e-3) for row in wanted]
+
+
+@pytest.mark.parametrize("name", ["names", "int8"])
+def test_models_that_can_say_none(name):
+    wanted = json.loads((FORMAT_2 / "predictions.json").read_text())[name]
+    model = eventrec.load(FORMAT_2 / f"{name}.eventrec", precision="float32")
+    for got, row in zip(model.predict(FORMAT_2 / "photos"), wanted, strict=True):
+        assert (got.label, got.scores) == (row["label"], pytest.approx(row["scores"], abs=1e-3))
+
+
+def test_a_stored_int8_calibration_finds_its_layers(monkeypatch):
+    monkeypatch.delenv("EVENTREC_ENGINE")
+    rounded, exact = (
+        eventrec.load(FORMAT_2 / "int8.eventrec", precision=precision, device="cpu")
+        .pipeline.sources[0]
+        .runner.engine(torch.full((1, 64, 64, 3), 99, dtype=torch.uint8))[0]
+        for precision in ("auto", "float32")
+    )
+    assert 1e-3 < (rounded - exact).norm() / exact.norm() < 0.05
 
 
 def test_a_recipe_and_a_fine_tuned_network_give_the_exported_features():

@@ -1,6 +1,7 @@
 """The model file. docs/formats.md describes it."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
 from eventrec.tensors import inside, read_checked, under, write_checked
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "model.eventrec"
 
 
@@ -57,7 +58,8 @@ class Header(msgspec.Struct):
     needs: list[tuple[Kind, str, str]]  # each component's kind, name and package
     precision: Precision
     seed: int
-    background: str | None = None
+    background: str | None = None  # format 1 has neither of these
+    knees: list[Positive | None] = []
 
 
 def write_model(path: Path, model: Fitted) -> None:
@@ -94,6 +96,7 @@ def write_model(path: Path, model: Fitted) -> None:
         precision=pipeline.hardware.precision,
         seed=model.seed,
         background=model.background,
+        knees=[judge.knee for judge in head.judges],
     )
     write_checked(path, "model", FORMAT, header, tensors)
 
@@ -118,10 +121,10 @@ def read_model(path: Path, weights: Weights, device: str, precision: str, cache:
         source.runner.quantised = inside(f"int8.{n}", tensors)
     pipeline.refuse_int8()
     judges = []
-    for n, temperature in enumerate(header.temperatures):
+    for n, scale in enumerate(zip_longest(header.temperatures, header.knees)):
         classifier = create("classifier", recipe.classifier)
         classifier.state = inside(f"classifiers.{n}", tensors)
-        judges.append(Judge(classifier, temperature, Gate(inside(f"gates.{n}", tensors))))
+        judges.append(Judge(classifier, *scale, Gate(inside(f"gates.{n}", tensors))))
     head = Head(recipe, [record.width for record in header.streams], judges)
     prints = tensors["fingerprints"]
     return Fitted(pipeline, head, header.classes, header.background, prints, header.seed)

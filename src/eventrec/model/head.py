@@ -55,5 +55,5 @@ class Head:
         for judge, part, weight in zip(self.judges, parts, weights, strict=True):
             scores = judge.classifier.scores(part.contiguous()).double()
             votes = votes + weight * judge.gate.passes(part, scores).double()
-            total = total + weight * (scores if raw else (scores / judge.temperature).softmax(1))
+            total = total + weight * (scores if raw else judge.probabilities(scores))
         return total / sum(weights), votes >= sum(weights) / 2

@@ -1,4 +1,4 @@
-"""One fitted classifier, with what the core adds to it: a temperature, and a gate for "none"."""
+"""One fitted classifier, with what the core adds to it: calibration, and a gate for "none"."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from eventrec.model.calibrate import folds, temperature
+from eventrec.model.calibrate import fit_scale, folds, logits
 from eventrec.model.gate import Gate
 from eventrec.model.rows import FileRows
 from eventrec.terminal import progress
@@ -27,7 +27,11 @@ class Task:
 class Judge:
     classifier: Any  # a Classifier or a TextClassifier
     temperature: float = 1.0
+    knee: float | None = None
     gate: Gate = field(default_factory=Gate)
+
+    def probabilities(self, scores: Tensor) -> Tensor:
+        return logits(scores, self.temperature, self.knee).softmax(1)
 
     @classmethod
     def fit(
@@ -54,9 +58,9 @@ class Judge:
                     evidence.append(judge.gate.evidence(block, scores[-1]))
         unseen = labels[[row for held in parts for row in held]]
         if parts:
-            judge.temperature = temperature(torch.cat(scores), unseen)
+            judge.temperature, judge.knee = fit_scale(torch.cat(scores), unseen)
         elif len(rows) and not (texts and fitted.text_weight):  # one photo a class
-            judge.temperature = temperature(fitted.scores(rows.matrix()), labels)
+            judge.temperature, judge.knee = fit_scale(fitted.scores(rows.matrix()), labels)
         background, leads = -1 if task.background is None else task.background, torch.empty(0)
         if judge.gate.reads and len(rows):
             leads = torch.cat([judge.gate.leads(block).amax(1) for block in rows.blocks()])
