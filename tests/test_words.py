@@ -43,6 +43,11 @@ def test_a_description_finds_its_folder_however_that_is_spelt():
             "a.csv",
             'Label,Description\nwedding,"a bride, a groom"\nf\u00eate,\n10:30 mass,in a church',
         ),
+        (
+            "a.csv",
+            "sep=;\nOur events;;\n\nid;Description;Event name\n1;a bride, a groom;wedding\n"
+            "2;;f\u00eate\n3;in a church;10:30 mass\n",
+        ),
         ("a.CSV", "wedding;a bride, a groom\n;\nf\u00eate;\n10:30 mass; in a church\n"),
         ("a.tsv", "wedding\ta bride, a groom\nf\u00eate\n10:30 mass\tin a church\n"),
     ],
@@ -53,7 +58,12 @@ def test_a_file_of_names(name, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("", "0 names"), ("wedding, parade, gala\n", "its own line")]
+    ("text", "message"),
+    [
+        ("", "0 names"),
+        ("label\tnotes\ngala\tchecked", "head it"),
+        ("wedding, parade, gala\n", "its own line"),
+    ],
 )
 def test_an_unclear_file_is_refused(text, message):
     Path("a.txt").write_text(text)

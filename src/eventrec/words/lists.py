@@ -17,7 +17,9 @@ MAX_BYTES, MAX_CLASSES = 10**7, 10_000
 Labels = str | Iterable[str] | Mapping[str, str | Iterable[str]] | os.PathLike[str]
 Described = dict[str, list[str]]
 
-_HEADINGS = {"label", "class", "event", "category", "name"}
+_NAMES = re.compile(r"(labels?|class(es)?|events?|categor(y|ies))([ _]names?)?|names?", re.I)
+_TEXTS = re.compile(r"(description|prompt|text|caption)s?[ _]?\d*", re.I)
+_TITLE_ROWS = 10
 
 
 def class_name(text: str) -> str:
@@ -54,19 +56,38 @@ def builtin(*names: str) -> Described:
 
 
 def _read(file: Path) -> Iterator[tuple[str, list[str]]]:
-    """A line is NAME or NAME: DESCRIPTION. In a table, the name's cell comes first."""
-    text = read_text(file, MAX_BYTES)
+    """A line is NAME or NAME: DESCRIPTION. In a table without headings, the name comes first."""
+    text = re.sub(r"(?m)^(#( .*)?|```.*|sep=.)$", "", read_text(file, MAX_BYTES))
     if file.suffix.lower() in (".csv", ".tsv"):
         rows = _table(file, text)
     else:
-        lines = (line.strip() for line in text.splitlines())
-        kept = (re.sub(r"^[-*\u2022] +", "", x) for x in lines if not re.match(r"#( |$)|```", x))
-        rows = [re.split(r":(?:\s|$)|\t|\uff1a", line, maxsplit=1) for line in kept if line]
-    if rows and rows[0][0].strip().casefold().removesuffix("s").removesuffix("se") in _HEADINGS:
-        del rows[0]
+        lines = (re.sub(r"^[-*\u2022] +", "", line.strip()) for line in text.splitlines())
+        rows = [re.split(r":(?:\s|$)|\t|\uff1a", line, maxsplit=1) for line in lines if line]
+    rows = _under_headings(file, rows)
     if len(rows) == 1 and re.search("[,;]", rows[0][0]):
         raise EventrecError(f"{file} has all of its names on one line; give each its own line.")
     return ((name, descriptions) for name, *descriptions in rows)
+
+
+def _under_headings(file: Path, rows: list[list[str]]) -> list[list[str]]:
+    """If the rows have headings, the cells below them: the name, then the descriptions."""
+    for place, row in enumerate(rows[:_TITLE_ROWS]):
+        names, texts = (
+            [n for n, cell in enumerate(row) if kind.fullmatch(cell.strip())]
+            for kind in (_NAMES, _TEXTS)
+        )
+        # Further down, "class" or "event" alone may be a name.
+        if names and (not place or texts or row[names[0]].strip().lower() == "label"):
+            body = [dict(enumerate(cells)) for cells in rows[place + 1 :]]
+            others = (cell for cells in body for n, cell in cells.items() if n != names[0])
+            if len(row) > 1 and not texts and any(re.search(r"[^\W\d]", c) for c in others):
+                raise EventrecError(
+                    f"{file} has text in a column that may describe the classes; "
+                    "head it 'description', or remove it."
+                )
+            texts = texts or [len(row)]
+            return [[cells.get(n, "") for n in (names[0], *texts)] for cells in body]
+    return rows
 
 
 def _table(file: Path, text: str) -> list[list[str]]:
