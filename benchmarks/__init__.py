@@ -1,0 +1,1 @@
+"""Times eventrec beside the alternatives. docs/speed.md has the figures."""

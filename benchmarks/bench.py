@@ -1,0 +1,104 @@
+"""What every benchmark shares: its inputs, the clocks, and a row of the table."""
+
+import os
+import platform
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.metrics import average_precision_score
+
+from eventrec.photos.find import LeftOut, find_photos
+
+SCRIPTS = Path(__file__).with_name("scripts")
+EVENTREC = ("-m", "eventrec")
+
+
+@dataclass
+class Bench:
+    data: Path
+    work: Path  # a temporary folder
+    photos: int
+    vgg_classes: int
+    vgg_each: int
+
+    def split(self, name: str) -> list[Path]:
+        return find_photos(self.data / name, LeftOut())
+
+
+@dataclass
+class Row:
+    work: str
+    ours: float
+    against: str = ""
+    theirs: float | None = None
+    result: str = ""
+
+    def __str__(self) -> str:
+        other = (_time(self.theirs), f"{self.theirs / self.ours:.1f}x") if self.theirs else ("", "")
+        return f"| {' | '.join((self.work, self.against, _time(self.ours), *other, self.result))} |"
+
+
+class Cost(NamedTuple):
+    seconds: float
+    gigabytes: float
+
+
+def process(*arguments: object, **environment: str) -> Cost:
+    """Run Python with these arguments."""
+    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
+    with tempfile.TemporaryFile("w+") as log:
+        child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            log.seek(0)
+            raise RuntimeError(f"{command[:6]} failed:\n{log.read()[-3000:]}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+
+
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def medians(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """The calls take turns, after a round that isn't counted."""
+    times = [[timed(call)[0] for call in calls] for _ in range(rounds + 1)]
+    return [statistics.median(each) for each in zip(*times[1:], strict=True)]
+
+
+def mean_ap(paths: Sequence[Path], classes: Sequence[str], scores: Any) -> float:
+    """In percent. A photo's folder is its class."""
+    truth = np.array([[path.parent.name == name for name in classes] for path in paths])
+    shown = truth.any(0)
+    return 100 * float(average_precision_score(truth[:, shown], np.asarray(scores)[:, shown]))
+
+
+def hardware() -> str:
+    import torch
+
+    from eventrec.features.converted import cpu_name
+
+    abilities = {
+        "bfloat16": torch.cpu._is_avx512_bf16_supported(),
+        "VNNI": torch.cpu._is_vnni_supported(),
+    }
+    facts = [f"{torch.get_num_threads()} threads", torch.backends.cpu.get_cpu_capability()]
+    facts += [name if has else f"no {name}" for name, has in abilities.items()]
+    facts.append(torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU")
+    libraries = ("torch", "openvino", "transformers", "scikit-learn", "scikit-image")
+    versions = ", ".join(f"{name} {version(name)}" for name in libraries)
+    return f"{cpu_name()}: {', '.join(facts)}. Python {platform.python_version()}, {versions}."
+
+
+def _time(seconds: float) -> str:
+    return f"{1000 * seconds:.3g} ms" if seconds < 1 else f"{seconds:.{seconds < 100:d}f} s"
