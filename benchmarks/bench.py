@@ -31,7 +31,7 @@ class Bench:
     vgg_each: int
 
     def split(self, name: str) -> list[Path]:
-        return find_photos(self.data / name, LeftOut())
+        return list(find_photos(self.data / name, LeftOut()))
 
 
 @dataclass

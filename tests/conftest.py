@@ -65,6 +65,12 @@ def model_file(example, tmp_path_factory):
 
 
 @pytest.fixture
+def colours():
+    """The flags that label a photo red, lime or blue, by its colour."""
+    return ("--backbone", "toy-colours", "--labels", "red,lime,blue")
+
+
+@pytest.fixture
 def batches():
     """The shapes that the toy network runs on during the test."""
     import toy_backbone

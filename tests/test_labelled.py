@@ -162,15 +162,13 @@ def test_any_label_file_gives_photos_or_a_message(pieces):
     st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 25)), max_size=50), st.integers(0, 9)
 )
 def test_a_split_keeps_copies_together_and_every_class_in_training(files, seed):
-    with tempfile.TemporaryDirectory() as folder:
-        photos = [Entry(Path(folder, f"{n}.jpg"), label) for n, (label, _) in enumerate(files)]
-        for photo, (_, content) in zip(photos, files, strict=True):
-            photo.path.write_text(str(content))
-        train, val = split(photos, seed)
-        assert Counter(train + val) == Counter(photos)
-        assert not {e.path.read_text() for e in train} & {e.path.read_text() for e in val}
-        assert {e.label for e in train} == {e.label for e in photos}
-        assert split(photos, seed) == (train, val)
+    photos = [Entry(Path(f"{n}.{content}"), label) for n, (label, content) in enumerate(files)]
+    copies = [[n for n, file in enumerate(files) if file[1] == content] for content in range(26)]
+    train, val = split(photos, copies, seed)
+    assert Counter(train + val) == Counter(photos)
+    assert not {e.path.suffix for e in train} & {e.path.suffix for e in val}
+    assert {e.label for e in train} == {e.label for e in photos}
+    assert split(photos, copies, seed) == (train, val)
 
 
 def test_a_split_is_stratified_and_seeded():
@@ -179,7 +177,8 @@ def test_a_split_is_stratified_and_seeded():
         for c, size in zip("abcd", (50, 10, 2, 1), strict=True)
         for n in range(size)
     ]
-    assert Counter(e.label for e in split(photos, 0)[1]) == {"a": 10, "b": 2, "c": 1}
-    assert split(photos, 0) != split(photos, 1)
+    alone = [[n] for n in range(len(photos))]
+    assert Counter(e.label for e in split(photos, alone, 0)[1]) == {"a": 10, "b": 2, "c": 1}
+    assert split(photos, alone, 0) != split(photos, alone, 1)
     assert Counter(e.label for e in few_shots(photos, 3, 0)) == {"a": 3, "b": 3, "c": 2, "d": 1}
     assert set(few_shots(photos, 1, 0)) < set(few_shots(photos, 3, 0))

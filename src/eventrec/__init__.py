@@ -10,6 +10,7 @@ from eventrec.errors import EventrecError, UsageError
 
 if TYPE_CHECKING:
     from eventrec.features.cache import Cache as Cache
+    from eventrec.features.cluster import on_ray as on_ray
     from eventrec.features.weights import add_weights as add_weights
     from eventrec.features.weights import fetch_weights as fetch_weights
     from eventrec.features.weights import remove_weights as remove_weights
@@ -22,30 +23,43 @@ if TYPE_CHECKING:
     from eventrec.model.resolve import make_recipe as make_recipe
     from eventrec.photos.datasets import dataset as dataset
     from eventrec.photos.decode import decode as decode
+    from eventrec.photos.find import LeftOut as LeftOut
     from eventrec.plugin.registry import registry as registry
+    from eventrec.results.albums import by_folder as by_folder
     from eventrec.results.compare import Comparison as Comparison
     from eventrec.results.compare import compare as compare
     from eventrec.results.features import extract as extract
+    from eventrec.results.finding import duplicates as duplicates
+    from eventrec.results.finding import similar as similar
     from eventrec.results.grids import grid as grid
     from eventrec.results.grids import table1 as table1
     from eventrec.results.jobs import Run as Run
     from eventrec.results.jobs import evaluate as evaluate
     from eventrec.results.jobs import finetune as finetune
     from eventrec.results.jobs import run as run
+    from eventrec.results.keywords.tag import Change as Change
+    from eventrec.results.keywords.tag import tag as tag
+    from eventrec.results.keywords.tag import untag as untag
     from eventrec.results.metrics import Evaluation as Evaluation
+    from eventrec.results.report.gallery import Gallery as Gallery
 
 _HOMES = {
     "Cache": "features.cache",
+    "Change": "results.keywords.tag",
     "Comparison": "results.compare",
     "Evaluation": "results.metrics",
+    "Gallery": "results.report.gallery",
+    "LeftOut": "photos.find",
     "Model": "model.model",
     "Prediction": "model.model",
     "Recipe": "model.recipe",
     "Run": "results.jobs",
     "add_weights": "features.weights",
+    "by_folder": "results.albums",
     "compare": "results.compare",
     "dataset": "photos.datasets",
     "decode": "photos.decode",
+    "duplicates": "results.finding",
     "evaluate": "results.jobs",
     "extract": "results.features",
     "fetch_weights": "features.weights",
@@ -54,10 +68,14 @@ _HOMES = {
     "grid": "results.grids",
     "load": "model.model",
     "make_recipe": "model.resolve",
+    "on_ray": "features.cluster",
     "registry": "plugin.registry",
     "remove_weights": "features.weights",
     "run": "results.jobs",
+    "similar": "results.finding",
     "table1": "results.grids",
+    "tag": "results.keywords.tag",
+    "untag": "results.keywords.tag",
     "zero_shot": "model.names_only",
 }
 __all__ = ["EventrecError", "UsageError"]

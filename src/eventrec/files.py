@@ -3,10 +3,13 @@
 import errno
 import hashlib
 import os
+import platform
 import secrets
 import stat
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from io import BufferedReader
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from eventrec.errors import EventrecError
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 500_000_000
+_PARTIAL = f".eventrec-{zlib.crc32(os.fsencode(platform.node())):08x}-"
 
 
 def cache_folder() -> Path:
@@ -57,7 +61,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".eventrec-{secrets.token_hex(6)}.partial")
+    _sweep(path.parent.absolute())
+    partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{secrets.token_hex(4)}.partial")
     try:
         yield partial
         with partial.open("rb+") as file:
@@ -65,6 +70,17 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@lru_cache(maxsize=256)
+def _sweep(folder: Path) -> None:
+    """Delete what this machine's killed processes left half written."""
+    with suppress(OSError, ValueError), os.scandir(folder) as scan:
+        for entry in (entry for entry in scan if entry.name.startswith(_PARTIAL)):
+            import psutil
+
+            if not psutil.pid_exists(int(entry.name.split("-")[2])):
+                os.unlink(entry)
 
 
 def check_writable(path: Path, force: bool) -> None:

@@ -16,12 +16,16 @@ import typer
 from eventrec.cli import (
     cache,
     compare,
+    duplicates,
     evaluate,
     extract,
     finetune,
     list_plugins,
+    options,
     predict,
     run,
+    similar,
+    tag,
     weights,
 )
 from eventrec.errors import EventrecError, UsageError, WeightsUnavailable, reason
@@ -30,6 +34,9 @@ from eventrec.terminal import console, log, printable
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(predict.predict)
+app.command()(tag.tag)
+app.command()(similar.similar)
+app.command()(duplicates.duplicates)
 app.command()(evaluate.evaluate)
 app.command()(finetune.finetune)
 app.command()(compare.compare)
@@ -79,12 +86,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies partial files
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="eventrec")
+        app(options.with_values(arguments), prog_name="eventrec")
     except EventrecError as error:
         log.error("Error: %s", error)
         if isinstance(error, WeightsUnavailable):
-            _suggest(sys.argv[1:] if arguments is None else arguments, error)
+            _suggest(arguments, error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
         log.error("Error: %s%s.", f"{error.filename}: " if error.filename else "", reason(error))

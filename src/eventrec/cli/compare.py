@@ -46,6 +46,7 @@ def compare(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     no_cache: options.NoCache = False,
+    ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
     """Score a grid of backbones, taps, encoders and classifiers on one split."""
@@ -80,7 +81,9 @@ def compare(
         show_table(headings, rows, numbers=len(headings) - len(cells[0].row))
     else:
         print(as_csv(result.records()) if form == "csv" else as_markdown(result.table()), end="")
-    words = "On %s (%s), with 95%% bootstrap intervals. Saved as CSV and Markdown in %s."
+    words = (
+        "On %s (%s), with 95%% bootstrap intervals. Saved as CSV, Markdown and report.html in %s."
+    )
     log.info(words, counted(result.photos, "photo"), result.split, out)
-    warn_of_overlap(result.also_in_training)
+    warn_of_overlap(result)
     finish(result.left_out, strict)

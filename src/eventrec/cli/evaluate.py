@@ -9,6 +9,7 @@ import eventrec
 from eventrec.cli import options
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.errors import UsageError
+from eventrec.terminal import log
 
 
 def evaluate(
@@ -22,22 +23,22 @@ def evaluate(
     background: options.Background = None,
     recipe: options.Recipe = None,
     backbone: options.Backbones = None,
-    out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write the metrics and predictions here.")
-    ] = None,
+    out: options.Out = None,
     force: options.Force = False,
     weights: options.WeightFiles = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     no_cache: options.NoCache = False,
+    ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
     """Score a model on labelled photos: their test split, else val, else all."""
     if zero_shot == bool(model):
         raise UsageError("Give either --model FILE or --zero-shot.")
     from eventrec.results.jobs import METRICS, PREDICTIONS, check_out
+    from eventrec.results.report.scores import REPORT
 
-    check_out(out, force, METRICS, PREDICTIONS)
+    check_out(out := out or options.new_folder(), force, METRICS, PREDICTIONS, REPORT)
     loaded = options.open_model(
         model,
         options.running(weights, device, precision, no_cache),
@@ -49,4 +50,5 @@ def evaluate(
     )
     result = eventrec.evaluate(loaded, data, out=out, force=force)
     show_evaluation(result)
+    log.info("Saved the metrics, predictions and %s in %s.", REPORT, out)
     finish(result.left_out, strict)

@@ -35,6 +35,7 @@ def extract(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     no_cache: options.NoCache = False,
+    ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
     """Export photos' vectors, with their paths, for NumPy."""

@@ -1,12 +1,13 @@
 """Options that several commands share."""
 
+import re
 import secrets
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import eventrec
 from eventrec.errors import UsageError
@@ -35,6 +36,23 @@ NoCache = Annotated[
     bool,
     Option("--no-cache", help="Neither read nor keep photos' features.", rich_help_panel=_RUNNING),
 ]
+
+
+def _join_ray(context: Context, address: str | None) -> str | None:
+    if address and not context.resilient_parsing:
+        context.with_resource(eventrec.on_ray(address))
+    return address
+
+
+Ray = Annotated[
+    str | None,
+    Option(
+        metavar="[ADDRESS]",
+        callback=_join_ray,
+        help="Run the networks on Ray: a new local instance, or the cluster at HOST:PORT or auto.",
+        rich_help_panel=_RUNNING,
+    ),
+]
 Strict = Annotated[
     bool, Option("--strict", help="Exit with 1 if a photo was skipped.", rich_help_panel=_RUNNING)
 ]
@@ -48,6 +66,9 @@ WeightFiles = Annotated[
     ),
 ]
 Force = Annotated[bool, Option("--force", help="Replace existing output files.")]
+ListFormat = Annotated[
+    Literal["table", "csv", "jsonl"], Option("--format", help="For standard output.")
+]
 ModelFile = Annotated[
     Path | None, Option("--model", metavar="FILE", help="A model file, or the folder of a run.")
 ]
@@ -84,6 +105,21 @@ Test = Annotated[
 Shots = Annotated[int | None, Option(metavar="N", help="Train on N photos a class.")]
 Seed = Annotated[int, Option(metavar="N", help="For the split and all sampling.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="By default a new folder under runs/.")]
+
+
+# For an option whose value may be left out: what a value looks like, and its default.
+_OPTIONAL = {"--ray": (r"local|auto|[^/]+:\d+", "local"), "--report": (r".+\.html?", "report.html")}
+
+
+def with_values(arguments: Sequence[str]) -> list[str]:
+    """Typer has no option with an optional value."""
+    words = list(arguments)
+    for place, word in enumerate(words[: words.index("--") if "--" in words else None]):
+        if word in _OPTIONAL:
+            looks, default = _OPTIONAL[word]
+            if not re.fullmatch(looks, "".join(words[place + 1 : place + 2]), re.IGNORECASE):
+                words[place] = f"{word}={default}"
+    return words
 
 
 def names_of(kind: Kind) -> Callable[[str], list[tuple[str, str]]]:

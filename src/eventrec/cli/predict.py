@@ -1,17 +1,17 @@
 """eventrec predict"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
+import eventrec
 from eventrec.cli import options
-from eventrec.cli.show import finish
+from eventrec.cli.show import finish, show_lines
 from eventrec.errors import UsageError
 from eventrec.files import check_writable
 from eventrec.photos.find import LeftOut, find_photos, is_photo
-from eventrec.terminal import printable
+from eventrec.terminal import log
 
 Format = Literal["table", "csv", "jsonl", "chalearn"]
 _BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chalearn"}
@@ -43,11 +43,19 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Name the strongest objects and scenes in each photo.")
     ] = False,
+    by_folder: Annotated[
+        bool, Option("--by-folder", help="One event for each folder of photos.")
+    ] = False,
+    report: Annotated[
+        Path | None,
+        Option(metavar="[FILE.html]", help="Also write a gallery in which to correct the labels."),
+    ] = None,
     force: options.Force = False,
     weights: options.WeightFiles = None,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     no_cache: options.NoCache = False,
+    ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
     """Say which event each photo shows: of a model's, of --labels, or of 200 built-in ones."""
@@ -57,6 +65,12 @@ def predict(
         check_writable(output, force)
     elif form == "chalearn":
         raise UsageError("A submission is a ZIP file; name it with --output.")
+    if report:
+        if report.suffix.lower() not in (".html", ".htm") or report == output:
+            raise UsageError(f"--report names an .html file of its own, unlike {report}.")
+        check_writable(report, force)
+    if by_folder and (explain or form == "chalearn"):
+        raise UsageError("--by-folder gives neither explanations nor a submission; drop one.")
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
     left_out, names = LeftOut(), options.parse_labels(labels, labels_file)
     paths = find_photos(photos, left_out)
@@ -71,10 +85,16 @@ def predict(
         model, how, labels=names, background=background, recipe=recipe, backbone=backbone
     )
     predictions = loaded.stream(paths, left_out, raw=raw, reject=reject, explain=explain)
+    if report:
+        gallery = eventrec.Gallery(loaded.classes, loaded.background)
+        predictions = gallery.watch(predictions)
+    if by_folder:
+        predictions = eventrec.by_folder(predictions)
     if output:
         save_predictions(predictions, loaded.classes, output, form, explain)
     else:
-        on_screen = sys.stdout.isatty()
-        for line in lines(predictions, loaded.classes, form, explain):
-            print(printable(line) if on_screen else line)
+        show_lines(lines(predictions, loaded.classes, form, explain))
+    if report:
+        gallery.save(report)
+        log.info("Open %s in a browser to check the labels.", report)
     finish(left_out, strict)

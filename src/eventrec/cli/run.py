@@ -43,6 +43,7 @@ def run(
     device: options.Device = "auto",
     precision: options.Precision = "auto",
     no_cache: options.NoCache = False,
+    ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
     """Fit a model on labelled photos, score it and save it."""
@@ -72,6 +73,6 @@ def run(
         **options.running(weights, device, precision, no_cache),
     )
     show_evaluation(result.evaluation)
-    log.info("Saved the model, metrics and predictions in %s.", out)
+    log.info("Saved the model, metrics, predictions and report.html in %s.", out)
     log.info("Next: eventrec predict PHOTOS --model %s", shlex.quote(str(out)))
     finish(result.evaluation.left_out, strict)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
+import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -12,10 +15,12 @@ from rich.text import Text
 
 from eventrec.errors import EventrecError
 from eventrec.photos.find import LeftOut
+from eventrec.results.tables import csv_line
 from eventrec.terminal import counted, log, printable
 
 if TYPE_CHECKING:
     from eventrec.results.metrics import Evaluation
+    from eventrec.results.report.scores import Job
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], numbers: int = 0) -> None:
@@ -35,6 +40,23 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], number
     screen.print(table)
 
 
+def show_records(fields: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
+    """Rows of a number and a path."""
+    if form == "jsonl":
+        show_lines(json.dumps(dict(zip(fields, row, strict=True))) for row in rows)
+    elif form == "csv":
+        show_lines(map(csv_line, chain([fields], rows)))
+    else:
+        heading = [[field.capitalize() for field in fields]]
+        show_lines(f"{number:>7}  {printable(path)}" for number, path in chain(heading, rows))
+
+
+def show_lines(lines: Iterable[str]) -> None:
+    on_screen = sys.stdout.isatty()
+    for line in lines:
+        print(printable(line) if on_screen else line)
+
+
 def show_evaluation(result: Evaluation) -> None:
     ranked = sorted(result.per_class.items(), key=lambda item: -item[1])
     counts, theirs = result.photos_per_class, result.chalearn_per_class
@@ -47,16 +69,19 @@ def show_evaluation(result: Evaluation) -> None:
     )
     if result.none:
         log.info("%s of them would get no label; the figures are from before that.", result.none)
-    warn_of_overlap(result.also_in_training)
+    warn_of_overlap(result)
 
 
-def warn_of_overlap(photos: int) -> None:
-    if photos:
+def warn_of_overlap(job: Job) -> None:
+    if photos := job.also_in_training:
         log.warning("The model was fitted on %s of these, which inflates the score.", f"{photos:,}")
+    if (near := len(job.near_duplicates)) > photos:
+        words = "%s of these have a near-duplicate in training, such as %s and %s."
+        log.warning(words, f"{near:,}", *next(iter(job.near_duplicates.items())))
 
 
 def finish(left_out: LeftOut, strict: bool) -> None:
     if summary := left_out.summary():
         log.warning("Left out: %s.", summary)
     if strict and left_out.skipped:
-        raise EventrecError("Some photos were skipped, which --strict makes a failure.")
+        raise EventrecError("Some files were skipped, which --strict makes a failure.")

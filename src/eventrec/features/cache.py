@@ -8,10 +8,11 @@ import tempfile
 import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from eventrec.errors import reason
 from eventrec.files import atomic, cache_folder, sha256
@@ -21,6 +22,7 @@ DEFAULT_LIMIT = 20 * 10**9
 SCRATCH_LIMIT = 10**9
 FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
+MARKED_TOGETHER = 4096
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
@@ -61,6 +63,7 @@ class Cache:
         self._started = started or time.time_ns()
         self._lock = threading.RLock()
         self._limit = DEFAULT_LIMIT
+        self._used: list[bytes] = []  # keys that were read, and are not yet marked so
         self._db: sqlite3.Connection | None = None
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -78,50 +81,62 @@ class Cache:
 
     def close(self) -> None:
         with self._lock:  # after Ctrl-C, decoding threads may still be reading
+            self._mark_used()
             if self._db:
                 self._db.close()
             self._db, self.adding = None, False
 
+    def known_digest(self, path: Path) -> str | None:
+        """The file's SHA-256, if it was read before and is unchanged."""
+        row = self._row("SELECT digest FROM files WHERE path = ? AND stamp = ?", *stamp(path))
+        return str(row[0]) if row else None
+
     def digest(self, path: Path) -> str:
-        """The file's SHA-256, without reading it again while it is unchanged."""
-        status, name = path.stat(), os.fsencode(path.absolute())
-        stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-        with self._transaction() as db:
-            query = "SELECT digest FROM files WHERE path = ? AND stamp = ?"
-            if db and (row := db.execute(query, (name, stamp)).fetchone()):
-                return str(row[0])
-        digest = sha256(path)
-        with self._transaction() as db:
-            if db:
-                db.execute("REPLACE INTO files VALUES (?, ?, ?)", (name, stamp, digest))
+        if not (digest := self.known_digest(path)):
+            self.remember(stamp(path), digest := sha256(path))
         return digest
 
-    def get(self, key: bytes) -> bytes | None:
+    def remember(self, stamped: tuple[bytes, str], digest: str) -> None:
+        """`stamped` is from before the file was read."""
         with self._transaction() as db:
-            query = "SELECT crc, data FROM entries JOIN blobs USING (id) WHERE key = ?"
-            if db and (row := db.execute(query, (key,)).fetchone()):
-                if zlib.crc32(row[1]) == row[0]:
-                    db.execute("UPDATE entries SET used = ? WHERE key = ?", (time.time_ns(), key))
-                    return bytes(row[1])
+            if db:
+                db.execute("REPLACE INTO files VALUES (?, ?, ?)", (*stamped, digest))
+
+    def get(self, key: bytes) -> bytes | None:
+        row = self._row("SELECT crc, data FROM entries JOIN blobs USING (id) WHERE key = ?", key)
+        if row and zlib.crc32(row[1]) == row[0]:
+            with self._lock:
+                self._used.append(key)
+                if len(self._used) == MARKED_TOGETHER:
+                    self._mark_used()
+            return bytes(row[1])
+        with self._transaction() as db:
+            if db and row:
                 db.execute("DELETE FROM entries WHERE key = ?", (key,))
         return None
 
     def put(self, key: bytes, data: bytes) -> None:
+        self.put_all([(key, data)])
+
+    def put_all(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
+        """In one transaction, so that a killed job resumes at the start of a batch."""
+        self._mark_used()
         with self._transaction() as db:
-            if not (db and self.adding):
-                return
-            # Evicting this job's own entries would leave a rerun with no hits at all.
-            if len(data) > self._limit or not self._make_room(db, len(data), self._started):
-                self.adding = False
-                if self.folder == cache_folder():
-                    log.warning("The cache is full; `eventrec cache limit SIZE` gives it room.")
-                return
-            added = db.execute(
-                "INSERT OR IGNORE INTO entries (key, used) VALUES (?, ?)", (key, time.time_ns())
-            )
-            if added.rowcount:
-                blob = (added.lastrowid, zlib.crc32(data), data)
-                db.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
+            for key, data in entries:
+                if not (db and self.adding):
+                    return
+                # Evicting this job's own entries would leave a rerun with no hits at all.
+                if len(data) > self._limit or not self._make_room(db, len(data), self._started):
+                    self.adding = False
+                    if self.folder == cache_folder() and not self._quiet:
+                        log.warning("The cache is full; `eventrec cache limit SIZE` gives it room.")
+                    return
+                added = db.execute(
+                    "INSERT OR IGNORE INTO entries (key, used) VALUES (?, ?)", (key, time.time_ns())
+                )
+                if added.rowcount:
+                    blob = (added.lastrowid, zlib.crc32(data), data)
+                    db.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
 
     def get_file(self, key: bytes) -> Path | None:
         """An entry from `put_file`, if its file is whole."""
@@ -164,6 +179,7 @@ class Cache:
         with atomic(self.folder / "limit") as partial:
             partial.write_text(str(limit))
         self._limit = limit
+        self._mark_used()
         with self._transaction() as db:
             if db:
                 self._make_room(db, 0, time.time_ns())
@@ -174,6 +190,20 @@ class Cache:
             shutil.rmtree(folder, ignore_errors=True)
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._file}{suffix}").unlink(missing_ok=True)
+
+    def _row(self, query: str, *values: object) -> Any:
+        with self._lock:
+            try:
+                return self._db.execute(query, values).fetchone() if self._db else None
+            except sqlite3.Error as error:
+                self._give_up(error)
+        return None
+
+    def _mark_used(self) -> None:
+        with self._transaction() as db:
+            marks, self._used = [(time.time_ns(), key) for key in self._used], []
+            if db and marks:
+                db.executemany("UPDATE entries SET used = ? WHERE key = ?", marks)
 
     def _make_room(self, db: sqlite3.Connection, needed: int, used_before: int) -> bool:
         oldest = "SELECT id FROM entries WHERE used < ? ORDER BY used LIMIT 1"
@@ -200,7 +230,15 @@ class Cache:
             self.folder,
             reason(error),
         )
+        self._used = []
         self.close()
+
+
+def stamp(path: Path) -> tuple[bytes, str]:
+    """A file's name, and what changes when the file does."""
+    status = path.stat()
+    facts = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+    return os.fsencode(path.absolute()), facts
 
 
 def weights_cache() -> AbstractContextManager[Cache]:

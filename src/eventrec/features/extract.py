@@ -59,14 +59,14 @@ class Extractor:
         self.side = max(decode_side(views, source.backbone.preprocessing) for source in sources)
         self.started = time.monotonic()
         self.network_runs = 0  # photos that the cache didn't have
-        self._settings = {source: self._describe(source) for source in sources}
+        self.settings = {source: self._describe(source) for source in sources}
 
     def batches(self, paths: Sequence[Path]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
         budget = self.sources[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
-        for photo in prefetched(lambda job: self._load(*job), enumerate(map(Path, paths))):
+        for photo in self._photos(paths):
             if photo.error:
                 yield Batch([photo], {})
             else:
@@ -79,6 +79,9 @@ class Extractor:
                 yield self._run(waiting.pop(shape))
         while waiting:
             yield self._run(waiting.pop(next(iter(waiting))))
+
+    def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
+        return prefetched(lambda job: self._load(*job), enumerate(map(Path, paths)))
 
     def _load(self, index: int, path: Path) -> Photo:
         photo = Photo(index)
@@ -124,11 +127,11 @@ class Extractor:
                     )
                 maps[layer].append(result.unflatten(0, (len(photos), -1)))
         if self.cache and self.cache.adding:
-            for layer, groups in maps.items():
-                on_host = [group.cpu().contiguous() for group in groups]
-                for row, photo in enumerate(photos):
-                    entry = {str(number): group[row] for number, group in enumerate(on_host)}
-                    self.cache.put(self._key(photo, source, layer), safetensors.torch.save(entry))
+            self.cache.put_all(
+                (self._key(photo, source, layer), data)
+                for layer, groups in maps.items()
+                for photo, data in zip(photos, packed(groups), strict=True)
+            )
         return maps
 
     def _cached(self, photo: Photo, source: Source) -> Maps | None:
@@ -136,14 +139,24 @@ class Extractor:
         for layer in source.layers:
             if not (self.cache and (data := self.cache.get(self._key(photo, source, layer)))):
                 return None
-            entry = safetensors.torch.load(data)
-            maps[layer] = [entry[str(number)] for number in range(len(entry))]
+            maps[layer] = unpacked(data)
         return maps
 
     def _key(self, photo: Photo, source: Source, layer: str) -> bytes:
-        return hashlib.sha256(f"{photo.digest} {layer} {self._settings[source]}".encode()).digest()
+        return hashlib.sha256(f"{photo.digest} {layer} {self.settings[source]}".encode()).digest()
 
     def _describe(self, source: Source) -> str:
         """All that a map depends on, apart from the photo and the layer."""
         pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
         return repr((source.identity, source.sha256, pixels, source.runner.description))
+
+
+def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:
+    """A batch's maps of one layer, as each photo's entry."""
+    for own in zip(*(group.cpu().contiguous() for group in groups), strict=True):
+        yield safetensors.torch.save({str(number): maps for number, maps in enumerate(own)})
+
+
+def unpacked(data: bytes) -> list[Tensor]:
+    entry = safetensors.torch.load(data)
+    return [entry[str(number)] for number in range(len(entry))]

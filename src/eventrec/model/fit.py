@@ -16,6 +16,7 @@ from eventrec.model.head import Head
 from eventrec.model.judge import Task
 from eventrec.model.model import Model
 from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.plan import choose_training
 from eventrec.model.quantise import calibrate
 from eventrec.model.recipe import Recipe
 from eventrec.model.resolve import create, make_recipe, reads_probabilities, reads_text
@@ -26,7 +27,6 @@ from eventrec.model.tune import fine_tuned
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import read_set, training_classes
-from eventrec.photos.plan import choose_training
 from eventrec.terminal import log
 from eventrec.words.lists import Labels, described
 from eventrec.words.names import Names

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor
 
 from eventrec.errors import UsageError, listed, unknown
+from eventrec.features import cluster
 from eventrec.features.cache import Cache
 from eventrec.features.extract import Extractor
 from eventrec.features.hardware import Hardware
+from eventrec.features.remote import RemoteExtractor
 from eventrec.features.source import Source
 from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.files import StrPath
@@ -122,6 +124,8 @@ class Pipeline:
             yield cache
 
     def extractor(self, cache: Cache | None) -> Extractor:
+        if ray := cluster.current.get():
+            return RemoteExtractor(self.sources, self.recipe.views, cache, ray)
         return Extractor(self.sources, self.recipe.views, cache)
 
     def encode(self, extractor: Extractor, paths: Sequence[Path], title: str) -> Iterator[Encoded]:

@@ -52,16 +52,18 @@ class FileRows:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def blocks(self) -> Iterator[Tensor]:
-        return (self._read(span) for span in self._spans())
+    def blocks(self, size: int | None = None) -> Iterator[Tensor]:
+        """Each of at most `size` bytes."""
+        return (self._read(span) for span in self._spans(size))
 
     def matrix(self) -> Tensor:
         return self._read(slice(None))
 
     def gram(self) -> Tensor:
         if self._whole is not None and self._whole._gram is not None:
-            numbers = torch.tensor(self._numbers)
-            return self._whole._gram[numbers[:, None], numbers]
+            where = {number: place for place, number in enumerate(self._whole._numbers)}
+            places = torch.tensor([where[number] for number in self._numbers])
+            return self._whole._gram[places[:, None], places]
         if self._gram is None:
             gram, spans = torch.empty(len(self), len(self), dtype=torch.float64), self._spans()
             for position, rows in enumerate(spans):
@@ -79,8 +81,8 @@ class FileRows:
             total.addmm_(coefficients[:, span].float(), self._read(span))
         return total
 
-    def _spans(self) -> list[slice]:
-        step = max(1, BLOCK_BYTES // (4 * sum(self.widths)))
+    def _spans(self, size: int | None = None) -> list[slice]:
+        step = max(1, (size or BLOCK_BYTES) // (4 * sum(self.widths)))
         return [slice(start, start + step) for start in range(0, len(self), step)]
 
     def _read(self, span: slice) -> Tensor:

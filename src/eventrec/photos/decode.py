@@ -3,13 +3,15 @@
 import io
 from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pi_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from eventrec.errors import EventrecError, reason
-from eventrec.files import open_regular
+from eventrec.files import StrPath, open_regular
+from eventrec.photos.find import is_raw
 
 MAX_PIXELS = 300_000_000
 # Named, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
@@ -37,15 +39,25 @@ class BrokenPhoto(EventrecError):
     """The file can't be decoded. The message is the cause, without the file's name."""
 
 
-def decode(path: Path, short_side: int | None = None) -> Image.Image:
+def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
     """Read a photo. With `short_side`, a large one may come back reduced, but never below it."""
     try:
-        with open_regular(path) as raw, Image.open(raw, formats=FORMATS) as file:
-            return _convert(file, short_side)
+        with open_regular(Path(path)) as file, _open(file, str(path)) as image:
+            return _convert(image, short_side)
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
     except Exception as error:  # on damaged data, decoders raise errors of every type
         raise BrokenPhoto(reason(error)) from error
+
+
+def _open(file: BinaryIO, name: str) -> Image.Image:
+    """A raw file is known by its name, since most look like a TIFF of their thumbnail."""
+    if is_raw(name):
+        from eventrec.photos.raw import preview
+
+        if image := preview(file):
+            return image
+    return Image.open(file, formats=FORMATS)
 
 
 def _convert(image: Image.Image, short_side: int | None) -> Image.Image:

@@ -2,17 +2,23 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from eventrec.errors import EventrecError, listed, reason
 from eventrec.files import StrPath
+from eventrec.photos.path_list import PathList
 from eventrec.terminal import counted, log
 
+RAW_SUFFIXES = (
+    *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc"),
+    *(".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2"),
+    *(".srf", ".srw"),
+)
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
-    *(".heic", ".heif", ".hif", ".avif"),
+    *(".heic", ".heif", ".hif", ".avif", *RAW_SUFFIXES),
 )
 _SYSTEM_NAMES = {"@eadir", "__macosx", "$recycle.bin", "#recycle", "thumbs.db", "desktop.ini"}
 
@@ -45,6 +51,10 @@ def is_photo(name: str) -> bool:
     return name.lower().endswith(SUFFIXES)
 
 
+def is_raw(name: str) -> bool:
+    return name.lower().endswith(RAW_SUFFIXES)
+
+
 def entries(folder: Path) -> list[os.DirEntry[str]]:
     """What a person would see in the folder, by name."""
     with os.scandir(folder) as scan:
@@ -72,20 +82,20 @@ def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
                 yield from visit(path)
             elif is_photo(entry.name):
                 yield path
-            else:
+            elif path.suffix.lower() != ".xmp":
                 left_out.unsupported[path.suffix.lower() or "without a suffix"] += 1
 
     return visit(folder)
 
 
-def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> list[Path]:
+def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Sequence[Path]:
     """The photos in folders, and the named files whatever their suffix, in the given order."""
     paths = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
     for path in paths:
         must_exist(path)
-    photos = [
+    photos = PathList(
         photo for path in paths for photo in (walk(path, left_out) if path.is_dir() else [path])
-    ]
+    )
     if not photos:
         raise no_photos(listed(map(str, paths)), left_out)
     return photos
@@ -100,5 +110,5 @@ def no_photos(where: object, left_out: LeftOut) -> EventrecError:
     only = f", only {summary}" if (summary := left_out.summary()) else ""
     return EventrecError(
         f"There are no photos in {where}{only}; "
-        "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC and AVIF."
+        "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF and camera raw files."
     )

@@ -28,6 +28,7 @@ _DELIMITER = re.compile(
     rf"(?:{_ENDING})\"? *([,;\t|])|([,;\t|])[^,;\t|]*(?:{_ENDING})\"?\s*$", re.I
 )
 _HAS_SUFFIX = re.compile(r"\S\.([A-Za-z][A-Za-z0-9]{1,3})$")
+_ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|x[0-9a-f]{2}|[nrt])")
 _PHOTO = re.compile(_ENDING, re.IGNORECASE)
 
 
@@ -149,8 +150,10 @@ def _columns(
 
 def _locate(folder: Path, name: str) -> Path:
     """The file that a name means, also when another system wrote the list."""
-    name = name.replace("\\", "/") if not os.path.exists(folder / name) else name
-    spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
-    return next(
-        (path for text in spellings if os.path.exists(path := folder / text)), folder / name
-    )
+    if os.path.exists(path := folder / name):
+        return path
+    plain = name.replace("\\", "/")
+    # What CSV can't hold, such as bytes that aren't UTF-8, eventrec writes as an escape.
+    unescaped = _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), name)
+    spellings = (plain, *(unicodedata.normalize(form, plain) for form in ("NFC", "NFD")), unescaped)
+    return next(filter(os.path.exists, (folder / text for text in spellings)), folder / plain)

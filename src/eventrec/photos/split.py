@@ -1,20 +1,20 @@
 """Seeded choices of photos: a held-out split, and a few photos a class."""
 
 import random
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from eventrec.files import sha256
 from eventrec.photos.label_file import Entry
 
 HELD_OUT = 0.2
 
 
-def split(photos: Sequence[Entry], seed: int) -> tuple[list[Entry], list[Entry]]:
-    """Hold out a fifth of each class. Identical files stay together, and no class leaves whole."""
-    groups = _identical(photos)
+def split(
+    photos: Sequence[Entry], copies: Iterable[Sequence[int]], seed: int
+) -> tuple[list[Entry], list[Entry]]:
+    """Hold out a fifth of each class. Copies stay together, and no class leaves whole."""
+    groups = [[photos[index] for index in group] for group in copies]
     random.Random(seed).shuffle(groups)
     totals = Counter(entry.label for entry in photos)
     held: Counter[str | None] = Counter()
@@ -42,20 +42,3 @@ def few_shots(
             taken[entry.label] += 1
             chosen.add(entry)
     return [entry for entry in photos if entry in chosen]
-
-
-def _identical(photos: Sequence[Entry]) -> list[list[Entry]]:
-    """Groups of files with the same bytes. Only files that share their size are read."""
-    sizes = {}
-    for entry in photos:
-        with suppress(OSError):  # reported when the photo is decoded
-            sizes[entry] = entry.path.stat().st_size
-    repeats = Counter(sizes.values())
-    groups = defaultdict(list)
-    for entry in photos:
-        content = str(entry.path)
-        if repeats[sizes.get(entry, -1)] > 1:
-            with suppress(OSError):
-                content = sha256(entry.path)
-        groups[content].append(entry)
-    return list(groups.values())

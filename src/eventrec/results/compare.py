@@ -1,7 +1,7 @@
 """Scoring many recipes on one split, with one forward pass of each network for all of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,15 @@ from eventrec.files import StrPath, atomic
 from eventrec.model.fit import check_classes, encode_all, prepare, task_of
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.plan import Plan, make_plan
 from eventrec.model.recipe import Choice, Recipe, Stream
 from eventrec.model.resolve import reads_text
 from eventrec.model.texts import Texts
 from eventrec.photos.find import LeftOut
-from eventrec.photos.plan import Plan, make_plan
 from eventrec.results.grids import Cell
 from eventrec.results.jobs import check_out
 from eventrec.results.precision import Floats, Ints, average_precisions, interval, resamples
+from eventrec.results.report.scores import REPORT, Scored, write_report
 from eventrec.results.tables import Table, as_csv, as_markdown
 from eventrec.terminal import log
 from eventrec.words.names import Names
@@ -47,6 +48,7 @@ class Result:
     map: Figure
     chalearn_map: Figure
     accuracy: Figure
+    scored: Scored = field(repr=False, compare=False)
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Comparison:
     also_in_training: int
     results: list[Result]
     left_out: LeftOut
+    near_duplicates: dict[Path, Path]
 
     def table(self) -> Table:
         """For people: percentages. Cells with a column are laid out as in the paper's Table 1."""
@@ -104,9 +107,9 @@ def compare(
     cache: bool = True,
 ) -> Comparison:
     """Fit and score each cell of `grid` or `table1`, on the split that `run` would use."""
-    check_out(out, force, CSV, MARKDOWN)
+    check_out(out, force, CSV, MARKDOWN, REPORT)
     reading = all(reads_text(cell.recipe) for cell in cells)
-    plan = make_plan(data, test, shots, seed, Names(enough=reading))
+    plan = make_plan(data, test, shots, seed, cache, Names(enough=reading))
     groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
     for cell in cells:
         check_classes(cell.recipe, plan.classes)
@@ -129,6 +132,8 @@ def compare(
             partial.write_text(as_csv(comparison.records()), "utf-8-sig", "backslashreplace")
         with atomic(Path(out, MARKDOWN)) as partial:
             partial.write_text(as_markdown(comparison.table()), "utf-8")
+        best = max(results, key=lambda result: result.map.value)
+        write_report(Path(out, REPORT), best.scored, comparison, comparison.table())
     return comparison
 
 
@@ -148,19 +153,23 @@ def _score(
     ):
         task = task_of([plan.train[i] for i in train.indices], plan.classes, plan.names, seed)
         truth = np.array([plan.classes.index(str(plan.scored[i].label)) for i in scored.indices])
-        counts = resamples(truth, seed)
+        counts, read = resamples(truth, seed), [scored_paths[i] for i in scored.indices]
         for cell in cells:
             streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
             words = texts.select(streams) if texts and reads_text(cell.recipe) else None
             head = Head.fit(cell.recipe, train.rows.select(streams), task, words)
             scores = torch.cat([head.scores(b)[0] for b in scored.rows.select(streams).blocks()])
-            results.append(Result(cell, *_figures(truth, scores.numpy(), counts)))
+            detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy())
+            usual, theirs, accuracy = _figures(truth, detail.scores, counts)
+            results.append(Result(cell, usual, theirs, accuracy, detail))
             log.info(
                 "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
             )
     seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
     repeated = sum(mark in seen for mark in scored.fingerprints)
-    return Comparison(plan.split, len(truth), repeated, results, plan.left_out)
+    return Comparison(
+        plan.split, len(truth), repeated, results, plan.left_out, plan.near_duplicates
+    )
 
 
 def _plain(stream: Stream) -> Stream:

@@ -4,6 +4,7 @@ import json
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib import format as npy
@@ -43,21 +44,10 @@ def extract(
     check_writable(Path(output), force)
     left_out = LeftOut()
     paths = find_photos(photos, left_out)
-    if isinstance(using, Model):
-        pipeline, fitting = using.pipeline, None
-    else:
-        pipeline, fitting = (
-            Pipeline(make_recipe(using), Hardware.choose(device, precision), cache),
-            seed,
-        )
-        if pipeline.recipe.finetune:
-            raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
-        if any(chain.sample_size for chain in pipeline.chains):
-            log.warning(
-                "Fitting encoders on these photos: the vectors compare only with each other."
-            )
-        pipeline.find_weights(pipeline.users_weights(weights))
-        pipeline.refuse_int8()
+    pipeline = pipeline_of(using, weights, device, precision, cache)
+    fitting = None if isinstance(using, Model) else seed
+    if fitting is not None and any(chain.sample_size for chain in pipeline.chains):
+        log.warning("Fitting encoders on these photos: the vectors compare only with each other.")
 
     with (
         encode_all(pipeline, paths, "Extracting", left_out, fitting) as encoded,
@@ -66,14 +56,11 @@ def extract(
     ):
         rows = encoded.rows.select(range(len(pipeline.chains)), pipeline.recipe.weights)
         shape = (len(rows), sum(rows.widths))
-        with archive.open("features.npy", "w", force_zip64=True) as file:
-            npy.write_array_header_1_0(
-                file, {"descr": "<f4", "fortran_order": False, "shape": shape}
-            )
-            for block in rows.blocks():
-                file.write(block.numpy().data.cast("B"))
+        _write(archive, "features", "<f4", shape, (block.numpy() for block in rows.blocks(2**22)))
+        text = f"<U{max(len(str(paths[index])) for index in encoded.indices)}"
+        names = (np.array(str(paths[index]), text) for index in encoded.indices)
+        _write(archive, "paths", text, shape[:1], names)
         rest = {
-            "paths": [str(paths[index]) for index in encoded.indices],
             "widths": rows.widths,
             "recipe": json.dumps(pipeline.recipe.to_dict()),
             "format": FORMAT,
@@ -83,3 +70,26 @@ def extract(
                 npy.write_array(file, np.array(value), allow_pickle=False)
     log.info("Saved %s of %s values in %s.", counted(shape[0], "vector"), f"{shape[1]:,}", output)
     return left_out
+
+
+def pipeline_of(
+    using: Model | Recipe | StrPath, weights: Weights, device: str, precision: str, cache: bool
+) -> Pipeline:
+    """For a job that needs vectors and no classifier."""
+    if isinstance(using, Model):
+        return using.pipeline
+    pipeline = Pipeline(make_recipe(using), Hardware.choose(device, precision), cache)
+    if pipeline.recipe.finetune:
+        raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
+    pipeline.find_weights(pipeline.users_weights(weights))
+    pipeline.refuse_int8()
+    return pipeline
+
+
+def _write(
+    archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...], parts: Iterable[Any]
+) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+        npy.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
+        for part in parts:
+            file.write(part.tobytes())

@@ -1,9 +1,11 @@
 """`run`, `evaluate` and `finetune`. Each checks all that it can before any long work."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
+
+import numpy as np
 
 from eventrec.errors import EventrecError, UsageError
 from eventrec.features.hardware import Hardware
@@ -13,14 +15,15 @@ from eventrec.model.file import FILE_NAME
 from eventrec.model.fit import fit_pipeline, names_for, prepare
 from eventrec.model.model import Model, Prediction
 from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.plan import Plan, make_plan
 from eventrec.model.recipe import Choice, Recipe, Stream
 from eventrec.model.resolve import make_recipe
 from eventrec.photos.find import LeftOut
 from eventrec.photos.labelled import check_known, read_set
-from eventrec.photos.plan import make_plan
 from eventrec.results.chalearn import check_names
 from eventrec.results.exports import save_predictions
 from eventrec.results.metrics import Evaluation, score
+from eventrec.results.report.scores import REPORT, Scored, write_report
 from eventrec.terminal import log
 from eventrec.words.lists import Labels
 
@@ -53,11 +56,11 @@ def run(
 ) -> Run:
     """Fit a recipe and score it on `test`, else the set's test or val, else a seeded split.
 
-    With `out`, the model, metrics and predictions are written to that folder.
+    With `out`, the model, metrics, predictions and report are written to that folder.
     """
-    check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, UNLABELLED, SUBMISSION)
+    check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, REPORT, UNLABELLED, SUBMISSION)
     recipe = make_recipe(recipe)
-    plan = make_plan(data, test, shots, seed, names_for(recipe, labels, background))
+    plan = make_plan(data, test, shots, seed, cache, names_for(recipe, labels, background))
     if recipe.submission:
         check_names(plan.unlabelled)
     pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
@@ -68,7 +71,7 @@ def run(
     ready = prepare(pipeline, weights, sets, plan.names, seed, plan.left_out)
 
     model = fit_pipeline(ready.pop(0), plan.train, plan.names, seed, plan.left_out)
-    evaluation = score(model, plan.split, plan.scored, plan.left_out)
+    evaluation = _score(model, plan)
     if ready:
         log.info("Refitting with the %s val photos added.", f"{len(plan.val):,}")
         model = fit_pipeline(ready.pop(), sets[1], plan.names, seed, plan.left_out)
@@ -92,7 +95,7 @@ def evaluate(
     model: Model, data: StrPath, *, out: StrPath | None = None, force: bool = False
 ) -> Evaluation:
     """Score a model on the set's test split, else its val split, else all of it."""
-    check_out(out, force, METRICS, PREDICTIONS)
+    check_out(out, force, METRICS, PREDICTIONS, REPORT)
     left_out = LeftOut()
     photos = read_set(Path(data), left_out)
     name, scored = photos.held_out() or ("all", photos.train)
@@ -128,13 +131,13 @@ def finetune(
     check_writable(Path(output), force)
     base = Recipe([Stream(Choice(backbone), Choice(EVENTS))], Choice("softmax"))
     recipe = make_recipe(base, finetune=True, settings=settings)
-    plan = make_plan(data, None, shots, seed)
+    plan = make_plan(data, None, shots, seed, cache)
     pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
     plan.announce()
     (ready,) = prepare(pipeline, weights, [plan.train], plan.names, seed, plan.left_out)
     cast(Tuned, ready.sources[0].backbone).save(Path(output))
     model = fit_pipeline(ready, plan.train, plan.names, seed, plan.left_out)
-    return score(model, plan.split, plan.scored, plan.left_out)
+    return _score(model, plan)
 
 
 def check_out(out: StrPath | None, force: bool, *names: str) -> None:
@@ -143,6 +146,22 @@ def check_out(out: StrPath | None, force: bool, *names: str) -> None:
             check_writable(Path(out, name), force)
 
 
+def _score(model: Model, plan: Plan) -> Evaluation:
+    evaluation = score(model, plan.split, plan.scored, plan.left_out)
+    return replace(evaluation, near_duplicates=plan.near_duplicates)
+
+
 def _save(evaluation: Evaluation, model: Model, out: Path) -> None:
     evaluation.save(out / METRICS)
     save_predictions(evaluation.predictions, model.classes, out / PREDICTIONS, "jsonl")
+    pairs = zip(evaluation.predictions, evaluation.labels, strict=True)
+    rows, labels = zip(*((row, label) for row, label in pairs if not row.error), strict=True)
+    numbers = {name: number for number, name in enumerate(model.classes)}
+    scored = Scored(
+        model.recipe,
+        model.classes,
+        [row.path for row in rows],
+        np.array([numbers[label] for label in labels]),
+        np.array([[*row.scores.values()] for row in rows]),
+    )
+    write_report(out / REPORT, scored, evaluation)

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +28,10 @@ class Evaluation:
     chalearn_per_class: dict[str, float]
     photos_per_class: dict[str, int]
     predictions: list[Prediction]
+    labels: list[str]  # the true one for each prediction
     left_out: LeftOut
     recipe: dict[str, Any]
+    near_duplicates: dict[Path, Path] = field(default_factory=dict)  # each with its training copy
 
     @property
     def photos(self) -> int:
@@ -50,6 +52,7 @@ class Evaluation:
         tables = ("per_class", "chalearn_per_class", "photos_per_class", "recipe")
         record = {name: getattr(self, name) for name in fields + tables}
         record["skipped"] = {str(file): why for file, why in self.left_out.skipped.items()}
+        record["near_duplicates"] = {str(a): str(b) for a, b in self.near_duplicates.items()}
         record["unsupported"] = dict(self.left_out.unsupported)
         with atomic(path) as partial:
             partial.write_text(json.dumps(record, indent=2) + "\n")
@@ -76,6 +79,7 @@ def score(model: Model, split: str, photos: Sequence[Entry], left_out: LeftOut) 
         chalearn_per_class=dict(zip(counts, areas[1].tolist(), strict=True)),
         photos_per_class=counts,
         predictions=predictions,
+        labels=[str(entry.label) for entry in photos],
         left_out=left_out,
         recipe=model.recipe.to_dict(),
     )

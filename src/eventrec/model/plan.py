@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eventrec.errors import EventrecError, UsageError
+from eventrec.features.duplicates import group_copies
 from eventrec.files import StrPath
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
@@ -25,6 +26,7 @@ class Plan:
     val: list[Entry]  # what a refit adds
     unlabelled: list[Path]  # test photos with no label
     left_out: LeftOut
+    near_duplicates: dict[Path, Path]  # scored photos, each with its copy in training
 
     def announce(self) -> None:
         classes = len({entry.label for entry in self.train})
@@ -34,7 +36,12 @@ class Plan:
 
 
 def make_plan(
-    data: StrPath, test: StrPath | None, shots: int | None, seed: int, asked: Names | None = None
+    data: StrPath,
+    test: StrPath | None,
+    shots: int | None,
+    seed: int,
+    cache: bool,
+    asked: Names | None = None,
 ) -> Plan:
     """Score on `test`, else the set's test, else its val, else a seeded split."""
     left_out = LeftOut()
@@ -49,7 +56,8 @@ def make_plan(
     if not (held_out := photos.held_out()):
         training_classes(photos.train, left_out, names.described)  # before the split's faults
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
-        photos.train, photos.val = split(usable, seed)
+        copies = group_copies([entry.path for entry in usable], left_out, cache)
+        photos.train, photos.val = split(usable, copies, seed)
         held_out = ("held-out", photos.val)
         if not photos.val:
             raise EventrecError(
@@ -60,7 +68,16 @@ def make_plan(
     classes = training_classes(train, left_out, names.described)
     check_known(held_out[1], classes, held_out[0])
     unlabelled = [entry.path for entry in photos.test if not entry.label]
-    return Plan(train, classes, names, *held_out, photos.val, unlabelled, left_out)
+    crossing = {} if held_out[0] == "held-out" else _crossing(train, held_out[1], left_out, cache)
+    return Plan(train, classes, names, *held_out, photos.val, unlabelled, left_out, crossing)
+
+
+def _crossing(
+    train: list[Entry], scored: list[Entry], left_out: LeftOut, cache: bool
+) -> dict[Path, Path]:
+    paths = [entry.path for entry in train + scored]
+    groups = group_copies(paths, left_out, cache)
+    return {paths[n]: paths[g[0]] for g in groups for n in g if g[0] < len(train) <= n}
 
 
 def choose_training(

@@ -1,0 +1,81 @@
+"""eventrec tag"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import eventrec
+from eventrec.cli import options
+from eventrec.cli.show import finish
+from eventrec.errors import UsageError
+from eventrec.photos.find import must_exist
+from eventrec.terminal import log, printable
+
+
+def tag(
+    photos: options.Photos,
+    model: options.ModelFile = None,
+    labels: options.LabelList = None,
+    labels_file: options.LabelsFile = None,
+    background: options.Background = None,
+    recipe: options.Recipe = None,
+    backbone: options.Backbones = None,
+    parent: Annotated[
+        str | None, Option(metavar="NAME", help="File the events under this keyword.")
+    ] = None,
+    min_score: Annotated[
+        float, Option(min=0, max=1, help="Give no keyword to a photo with a lower score.")
+    ] = 0,
+    corrections: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A CSV of paths and labels that overrule the model."),
+    ] = None,
+    adobe: Annotated[
+        bool, Option("--adobe", help="Name a new sidecar photo.xmp instead of photo.jpg.xmp.")
+    ] = False,
+    remove: Annotated[
+        bool, Option("--remove", help="Take out the keywords that eventrec added.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
+    weights: options.WeightFiles = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "auto",
+    no_cache: options.NoCache = False,
+    ray: options.Ray = None,
+    strict: options.Strict = False,
+) -> None:
+    """Write each photo's event as a keyword in an XMP sidecar. Photos are never changed."""
+    for path in photos:
+        must_exist(path)
+
+    def show(change: "eventrec.Change") -> None:
+        print(*map(printable, (change.action, change.keyword or "", change.sidecar)), sep="\t")
+
+    if remove:
+        job = eventrec.untag(photos, dry_run=dry_run, on_change=show)
+    elif model or labels or labels_file:
+        loaded = options.open_model(
+            model,
+            options.running(weights, device, precision, no_cache),
+            labels=options.parse_labels(labels, labels_file),
+            background=background,
+            recipe=recipe,
+            backbone=backbone,
+        )
+        job = eventrec.tag(
+            photos,
+            loaded,
+            parent=parent,
+            min_score=min_score,
+            corrections=corrections,
+            adobe=adobe,
+            dry_run=dry_run,
+            on_change=show,
+        )
+    else:
+        raise UsageError("Say which events to tag, with --model FILE or --labels A,B,C.")
+    counts = (f"{job.actions[action]:,}" for action in ("create", "update", "delete", "keep"))
+    start = "Dry run, so nothing is written. " if dry_run else ""
+    log.info(f"{start}Sidecars: %s new, %s changed, %s deleted; %s need no change.", *counts)
+    finish(job.left_out, strict)

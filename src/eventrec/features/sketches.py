@@ -1,0 +1,94 @@
+"""Finding near-duplicates without a network, from grey thumbnails of 32 x 32.
+
+Coarse patterns pick each photo's candidates. A pair matches if some crop of one has the finer
+pattern of the other, which outlasts resizing, compression, and changes of tone and colour.
+"""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from PIL import Image
+from scipy.sparse import coo_array, csgraph
+from torch import Tensor
+from torch.nn import functional as F
+
+SIDE = 32
+CANDIDATES, PROMISING = 6, 0.7  # of each view of a photo; the least cosine of coarse patterns
+ALIKE = 0.9  # the least cosine of fine patterns
+EXACT_UP_TO = 10_000  # photos; more are searched through an index
+_CUTS = torch.linspace(0, 0.2, 9)  # from each side
+_FAINT = 0.02  # a pattern below this is noise on a blank photo
+
+
+def sketch(photo: Image.Image) -> bytes:
+    return photo.convert("L").resize((SIDE, SIDE), Image.Resampling.HAMMING).tobytes()
+
+
+def families(sketches: bytes | bytearray) -> list[int]:
+    """For sketches laid end to end, a number each. A chain of matches shares one."""
+    pixels = np.frombuffer(sketches, f"V{SIDE * SIDE}")
+    distinct, places = np.unique(pixels, return_inverse=True)
+    grey = torch.from_numpy(distinct.view(np.uint8).reshape(-1, SIDE, SIDE))
+    ends = torch.cat([torch.zeros(0, 2, dtype=torch.int64), *_matches(grey)]).T.numpy()
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(grey),) * 2)
+    numbers = csgraph.connected_components(graph, directed=False)[1][places]
+    blank = ~_patterns(grey, 0).any(1).numpy()[places]  # and so like nothing, even if equal
+    found: list[int] = np.where(blank, len(grey) + np.arange(len(places)), numbers).tolist()
+    return found
+
+
+def _matches(grey: Tensor) -> Iterator[Tensor]:
+    """Blocks of pairs (P, 2)."""
+    whole = _patterns(grey, 0)
+    for mirrored, cuts in ((False, (0, 0.08)), (True, (0,))):
+        seen = grey.flip(2) if mirrored else grey
+        found = [_candidates(_patterns(seen, cut), whole) for cut in cuts]
+        for pairs in torch.cat(found).sort(1).values.unique(dim=0).split(64):
+            a, b = seen[pairs[:, 0]].float(), grey[pairs[:, 1]].float()
+            yield pairs[torch.maximum(_best_crop(a, b), _best_crop(b, a)) >= ALIKE]
+
+
+def _waves(start: float, end: float, frequencies: range) -> Tensor:
+    """(F, SIDE): cosines over a span of one axis, scaled up as photos' own frequencies fall off."""
+    edges = ((torch.arange(SIDE + 1) / SIDE - start) / (end - start)).clamp(0, 1)
+    each = torch.tensor(frequencies)[:, None]
+    return (math.pi * each * edges).sin().diff() / (math.pi * each.sqrt())
+
+
+def _patterns(grey: Tensor, cut: float) -> Tensor:
+    """(N, 36), of unit length or else zero."""
+    waves = _waves(cut, 1 - cut, range(1, 7))
+    found = torch.cat([(waves @ block.float() @ waves.T).flatten(1) for block in grey.split(4096)])
+    return F.normalize(found) * (found.square().mean(1, keepdim=True).sqrt() > _FAINT)
+
+
+def _candidates(queries: Tensor, known: Tensor) -> Tensor:
+    count = min(CANDIDATES, len(known))
+    if len(known) <= EXACT_UP_TO:
+        tops = [(block @ known.T).topk(count) for block in queries.split(1024)]
+        cosines, nearest = (torch.cat(parts) for parts in zip(*tops, strict=True))
+    else:
+        import faiss  # here, since on macOS it clashes with torch
+
+        cells = f"IVF{math.isqrt(len(known))},Flat"
+        index = faiss.index_factory(known.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
+        index.train(known.numpy())
+        index.add(known.numpy())
+        faiss.extract_index_ivf(index).nprobe = 16
+        cosines, nearest = map(torch.from_numpy, index.search(queries.numpy(), count))
+    own = torch.arange(len(queries))[:, None].expand_as(nearest)
+    return torch.stack([own, nearest], 2)[(cosines >= PROMISING) & (own != nearest)]
+
+
+_SPANS = torch.stack([_waves(a, 1 - b, range(1, 13)) for a in _CUTS for b in _CUTS])  # (S, F, SIDE)
+
+
+def _best_crop(a: Tensor, b: Tensor) -> Tensor:
+    """(P,): the best cosine of any crop of `a` with `b`. The two axes separate."""
+    rows = torch.einsum("sfy,pyx->psfx", _SPANS, a)
+    target = F.normalize((_SPANS[0] @ b @ _SPANS[0].T), dim=(1, 2))
+    products = rows.flatten(2) @ torch.einsum("pfg,tgx->pfxt", target, _SPANS).flatten(1, 2)
+    energies = (rows.mT @ rows).flatten(2) @ (_SPANS.mT @ _SPANS).flatten(1).T
+    return (products * energies.clamp(min=1e-6).rsqrt()).amax((1, 2))

@@ -1,0 +1,36 @@
+"""A camera raw file's embedded preview, through LibRaw."""
+
+import io
+from typing import BinaryIO
+
+import rawpy
+from PIL import ExifTags, Image
+
+_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, for each of LibRaw's
+SMALLEST = 256  # a preview with a shorter side is only a thumbnail
+
+
+def preview(file: BinaryIO) -> Image.Image | None:
+    """Or else the sensor's data, developed at half size. None if the file is not raw after all."""
+    try:
+        with rawpy.imread(file) as raw:
+            image = _embedded(raw)
+            if image is None or min(image.size) < SMALLEST:
+                return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))
+            if image.getexif().get(ExifTags.Base.Orientation, 1) == 1:
+                image.getexif()[ExifTags.Base.Orientation] = _ORIENTATIONS[raw.sizes.flip]
+            return image
+    except rawpy.LibRawFileUnsupportedError:
+        return None
+    except rawpy.LibRawError:
+        raise ValueError("a damaged raw file") from None
+
+
+def _embedded(raw: rawpy.RawPy) -> Image.Image | None:
+    try:
+        data = raw.extract_thumb().data
+    except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+        return None
+    if isinstance(data, bytes):
+        return Image.open(io.BytesIO(data), formats=["JPEG"])
+    return Image.fromarray(data)

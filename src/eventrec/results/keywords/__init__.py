@@ -1,0 +1,1 @@
+"""Events as keywords in XMP sidecars. docs/tagging.md gives the rules."""

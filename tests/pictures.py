@@ -1,0 +1,40 @@
+"""Photo files made for a test."""
+
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+AWKWARD = ["<b>&amp;", 'say "it\'s"', "=1+1", "[red]x[/red]", "a|b", "婚礼", "</script><!--"]
+
+
+def painted(path, colour="red", **options):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Image.new("RGB", (48, 32), colour).save(path, **options)
+    return Path(path)
+
+
+def clouds(seed, size=(320, 240)):
+    """Smooth, with detail at every scale, as a photo has."""
+    random = np.random.default_rng(seed)
+    noises = (Image.fromarray(random.integers(0, 256, (n, n, 3), np.uint8)) for n in (3, 6, 12, 24))
+    mean = np.mean([np.asarray(noise.resize(size)) for noise in noises], 0)
+    return Image.fromarray((2 * mean - 128).clip(0, 255).astype(np.uint8))
+
+
+def dng(path, preview, orientation=1, xmp=b""):
+    """A raw file whose sensor saw grey, whatever the preview shows."""
+    tags = [
+        (50706, "B", 4, (1, 4, 0, 0), True),  # DNGVersion
+        (271, "s", 0, "Toy", True),
+        (272, "s", 0, "Camera", True),
+        (274, "H", 1, orientation, True),
+        *([(700, "B", len(xmp), xmp, True)] if xmp else []),
+    ]
+    mosaic = [(33421, "H", 2, (2, 2), True), (33422, "B", 4, (0, 1, 1, 2), True)]
+    with tifffile.TiffWriter(path) as file:
+        file.write(np.asarray(preview), subfiletype=1, subifds=1, extratags=tags, metadata=None)
+        sensor = np.full((600, 800), 20000, np.uint16)
+        file.write(sensor, photometric="cfa", subfiletype=0, extratags=mosaic, metadata=None)
+    return Path(path)
