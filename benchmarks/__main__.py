@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.bench import Bench, hardware
 
-GROUPS = ("predict", "vgg", "encoding", "svm", "challenge", "commands")
+GROUPS = ("predict", "vgg", "encoding", "svm", "challenge", "commands", "archive")
 
 
 def main(
@@ -18,6 +18,7 @@ def main(
     photos: Annotated[int, typer.Option(help="For predict.")] = 1000,
     vgg_classes: Annotated[int, typer.Option(help="Score VGG's views on so many.")] = 1000,
     vgg_each: Annotated[int, typer.Option(help="With so many photos in each split.")] = 1000,
+    archive: Annotated[int, typer.Option(help="Photos in the large archive.")] = 100_000,
 ) -> None:
     """Time eventrec and the alternatives side by side. Models are fitted through your cache."""
     if unknown := set(only or ()) - set(GROUPS):
@@ -26,7 +27,8 @@ def main(
     print("|---" * 6 + "|")
     for group in only or GROUPS:
         with tempfile.TemporaryDirectory(dir=".", prefix=".benchmark-") as work:
-            bench = Bench(data.absolute(), Path(work).absolute(), photos, vgg_classes, vgg_each)
+            sizes = (photos, vgg_classes, vgg_each, archive)
+            bench = Bench(data.absolute(), Path(work).absolute(), *sizes)
             for row in import_module(f"benchmarks.{group}").rows(bench):
                 print(row, flush=True)
 

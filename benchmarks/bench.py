@@ -16,10 +16,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import average_precision_score
 
+from eventrec.features.cache import CONVERTED
+from eventrec.files import cache_folder
 from eventrec.photos.find import LeftOut, find_photos
 
 SCRIPTS = Path(__file__).with_name("scripts")
 EVENTREC = ("-m", "eventrec")
+# A small process in between, since a child's peak memory starts at its parent's.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024e-9)
+"""
 
 
 @dataclass
@@ -29,6 +38,13 @@ class Bench:
     photos: int
     vgg_classes: int
     vgg_each: int
+    archive: int
+
+    def cache_without_photos(self) -> str:
+        """A new cache folder that has your converted networks."""
+        folder = tempfile.mkdtemp(dir=self.work)
+        Path(folder, CONVERTED).symlink_to((cache_folder() / CONVERTED).absolute())
+        return folder
 
     def split(self, name: str) -> list[Path]:
         return list(find_photos(self.data / name, LeftOut()))
@@ -54,14 +70,11 @@ class Cost(NamedTuple):
 
 def process(*arguments: object, **environment: str) -> Cost:
     """Run Python with these arguments."""
-    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-    with tempfile.TemporaryFile("w+") as log:
-        child = subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            log.seek(0)
-            raise RuntimeError(f"{command[:6]} failed:\n{log.read()[-3000:]}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+    command = [sys.executable, "-S", "-c", _MEASURE, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    if done.returncode:
+        raise RuntimeError(f"{arguments[:6]} failed:\n{done.stderr[-3000:]}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def timed(call: Callable[[], Any]) -> tuple[float, Any]:

@@ -11,8 +11,6 @@ from unittest.mock import patch
 
 import eventrec
 from benchmarks.bench import EVENTREC, Bench, Row, medians, process, timed
-from eventrec.features.cache import CONVERTED
-from eventrec.files import cache_folder
 
 SIZES = (305, 16_000)
 
@@ -21,9 +19,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     calls = [lambda: process(*EVENTREC, "list-plugins"), lambda: process("-c", "import torch")]
     ours, theirs = medians(calls, 5)
     yield Row("`list-plugins`", ours, "`import torch`", theirs)
-    (cache := bench.work / "cache").mkdir()
-    (cache / CONVERTED).symlink_to((cache_folder() / CONVERTED).absolute())
-    with patch.dict(os.environ, EVENTREC_CACHE_DIR=str(cache)):
+    with patch.dict(os.environ, EVENTREC_CACHE_DIR=bench.cache_without_photos()):
         for size in SIZES:
             data = _crops(bench, size)
             for title, arguments in _commands(data, bench.work / f"out-{size}").items():
@@ -41,7 +37,7 @@ def _commands(data: Path, out: Path) -> dict[str, tuple[object, ...]]:
         "`run`": (*run, out),
         **{f"`run --classifier {c}`": (*run, out / c, "--classifier", c) for c in classifiers},
         "`compare`": ("compare", *run[1:], out / "compare"),
-        "`evaluate`": ("evaluate", data, *model),
+        "`evaluate`": ("evaluate", data, *model, "--out", out / "evaluate"),
         "`predict`": ("predict", data, *model, "--output", out / "all.csv"),
         "`predict --explain`": ("predict", data, *model, "--explain", "--output", out / "x.jsonl"),
         "`extract`": ("extract", data, *model, "--output", out / "all.npz"),

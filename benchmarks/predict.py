@@ -11,8 +11,6 @@ from PIL import Image
 
 import eventrec
 from benchmarks.bench import EVENTREC, SCRIPTS, Bench, Row, mean_ap, medians, process
-from eventrec.features.cache import CONVERTED
-from eventrec.files import cache_folder
 
 LOOP = "The model card's loop"
 MODELS = {"default": ("default", "auto"), "int8": ("default", "int8"), "fast": ("fast", "auto")}
@@ -24,11 +22,9 @@ def rows(bench: Bench) -> Iterator[Row]:
     paths = (val + bench.split("train"))[: bench.photos]
 
     def ours(model: str, photos: Sequence[Path], engines: bool = True) -> float:
-        with tempfile.TemporaryDirectory(dir=work) as cache:  # that has no photo
-            if engines:
-                Path(cache, CONVERTED).symlink_to((cache_folder() / CONVERTED).absolute())
-            flags = ("--model", work / model, "--output", work / "ours.jsonl", "--force")
-            return process(*EVENTREC, "predict", *photos, *flags, EVENTREC_CACHE_DIR=cache).seconds
+        cache = bench.cache_without_photos() if engines else tempfile.mkdtemp(dir=work)
+        flags = ("--model", work / model, "--output", work / "ours.jsonl", "--force")
+        return process(*EVENTREC, "predict", *photos, *flags, EVENTREC_CACHE_DIR=cache).seconds
 
     def theirs(photos: Sequence[Path], offline: str = "1") -> float:
         script = (SCRIPTS / "model_card.py", work / "theirs.npy")

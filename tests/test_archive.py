@@ -17,9 +17,7 @@ from PIL import Image, ImageOps
 import eventrec
 from eventrec.files import atomic
 from eventrec.photos.decode import BrokenPhoto
-from pictures import clouds, dng, painted
-
-EVENTREC = [sys.executable, "-m", "eventrec"]
+from helpers import EVENTREC, clouds, dng, many, painted, wait_for
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -61,20 +59,6 @@ def test_a_rerun_opens_no_photo(cli, colours, monkeypatch):
     for job in jobs:
         cli(*job)
     assert ".xmp" in (suffixes := {path.suffix for path in opened}) and ".jpg" not in suffixes
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-    return found
-
-
-def many(count):
-    Path("p").mkdir()
-    for number in range(count):
-        clouds(number, (64, 48)).save(f"p/{number:04}.jpg")
 
 
 def test_a_killed_job_resumes(cli, model_file):
@@ -126,7 +110,7 @@ def cluster(tmp_path, monkeypatch):
     """Two nodes on loopback, started as the manual says."""
     (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", os.urandom(16).hex())
     with socket.create_server(("127.0.0.1", 0)) as probe:
@@ -134,8 +118,8 @@ def cluster(tmp_path, monkeypatch):
     start = [Path(sys.executable).with_name("ray"), "start", "--block", "--num-cpus=1"]
     start += ["--disable-usage-stats", "--object-store-memory=200000000"]
     roles = (
-        ["--head", f"--port={port}", "--include-dashboard=false"],
-        [f"--address=127.0.0.1:{port}"],
+        ["--head", f"--port={port}", "--include-dashboard=false", "--node-ip-address=127.0.0.2"],
+        [f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3"],
     )
     nodes = []
     try:
@@ -143,7 +127,7 @@ def cluster(tmp_path, monkeypatch):
             with (log := tmp_path / "ray.log").open("w") as file:
                 nodes.append(psutil.Popen(start + role, stdout=file, stderr=file))
             wait_for(lambda: "block forever" in log.read_text())
-        yield f"127.0.0.1:{port}", nodes
+        yield f"127.0.0.2:{port}", nodes
     finally:
         for process in [p for node in nodes for p in (*node.children(recursive=True), node)]:
             if process.is_running():

@@ -1,7 +1,11 @@
 """Every built-in passes the checks, and the checks catch what they claim to."""
 
+from pathlib import Path
+
 import pytest
 import torch
+from torch import nn
+from toy_backbone import Toy
 
 from eventrec import registry, testing
 from eventrec_classifiers.linear import Svm
@@ -64,14 +68,61 @@ class Forgetful(Svm):
         return super().scores(vectors) + self.shift
 
 
+class Stateless(Mean):
+    sample_size = 10
+
+    def fit(self, descriptors, seed):
+        self.centre = descriptors.mean(0)
+        return self
+
+    def accumulate(self, descriptors):
+        return (descriptors - self.centre).sum(1)
+
+
+class Relabelling(Svm):
+    def fit(self, rows, labels, *rest):
+        return super().fit(rows, labels.copy_(labels.flip(0)), *rest)
+
+
+class Flat(Toy):
+    def network(self, layers, weights):
+        network = super().network(layers, weights)
+        network.register_forward_hook(lambda _, __, maps: [m.flatten(1) for m in maps])
+        return network
+
+
+class BatchNormed(Toy):
+    def network(self, layers, weights):
+        norm = nn.BatchNorm2d(3, track_running_stats=False)
+        return nn.Sequential(norm, super().network(layers, weights))
+
+
+class Lost:
+    def select(self, layers):
+        return ["conv9"]
+
+
 @pytest.mark.parametrize(
     ("check", "component", "fault"),
     [
         (testing.check_encoder, Maximum, "add up"),
         (testing.check_encoder, Unseeded, "one seed"),
         (testing.check_classifier, Forgetful, "state"),
+        (testing.check_encoder, Stateless, "saved and loaded"),
+        (testing.check_classifier, Relabelling, "changed its input"),
+        (testing.check_backbone, Flat, "shape"),
+        (testing.check_backbone, BatchNormed, "rest of the batch"),
+        (testing.check_tap, Lost, "backbone's layers"),
     ],
 )
 def test_a_faulty_component_is_caught(check, component, fault):
     with pytest.raises(AssertionError, match=fault):
         check(component)
+
+
+@pytest.mark.parametrize("code", ["import numpy\n{}", "{}\n    import numpy"])
+def test_a_heavy_import_at_registration_is_caught(code, tmp_path, monkeypatch):
+    Path("heavy.py").write_text(code.format("def eventrec_components():\n    yield from ()"))
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(AssertionError, match="imports numpy"):
+        testing.check_registration("heavy")

@@ -49,3 +49,27 @@ def test_a_bad_download_leaves_nothing_and_can_be_tried_again(change, message, c
     assert not [path for path in Path(".cache").rglob("*") if path.is_file()]
     hub.change = lambda body: body
     cli(*RUN)
+
+
+def serve(hub, monkeypatch, change):
+    address = next(iter(hub.files))
+    with zipfile.ZipFile(buffer := io.BytesIO(hub.files[address]), "a") as archive:
+        change(archive)
+    hub.files[address] = buffer.getvalue()
+    monkeypatch.setitem(datasets.WIDER_FACE, "train", hashlib.sha256(buffer.getvalue()).hexdigest())
+
+
+def test_an_archive_cant_write_outside_its_folder(cli, hub, monkeypatch, tmp_path):
+    names = ("../../../../escaped", f"{tmp_path}/escaped", "../escaped")
+    serve(hub, monkeypatch, lambda archive: [archive.writestr(name, "x") for name in names])
+    cli(*RUN)
+    assert not list(tmp_path.rglob("escaped"))
+
+
+def test_an_archive_that_unpacks_past_the_limit_is_refused(cli, hub, monkeypatch):
+    def swell(archive):
+        archive.writestr("large", "x")
+        archive.infolist()[-1].file_size = 10**12
+
+    serve(hub, monkeypatch, swell)
+    assert "unpacked, is over the limit" in cli(*RUN, code=1).err

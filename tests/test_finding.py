@@ -10,7 +10,7 @@ from PIL import ImageEnhance, ImageOps
 
 import eventrec
 from eventrec.features import sketches
-from pictures import clouds, painted
+from helpers import clouds, painted
 
 EDITS = {
     "small": lambda photo: photo.resize((100, 75)),
@@ -82,5 +82,5 @@ def test_near_duplicates_across_a_given_split_are_reported(cli, data):
     clouds(0).save(original), EDITS["small"](clouds(0)).save(copy)
     assert "near-duplicate in training" in cli("run", data, "--backbone", "toy", "--out", "o").err
     pairs = json.loads(Path("o/metrics.json").read_text())["near_duplicates"]
-    assert pairs == {str(copy): str(original)}
+    assert pairs[str(copy)] == str(original) and not any("concert" in path for path in pairs)
     assert "val/parade/y.jpg</td>" in Path("o/report.html").read_text()

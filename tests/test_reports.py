@@ -11,7 +11,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import eventrec
-from pictures import AWKWARD, dng, painted
+from helpers import AWKWARD, dng, painted
 
 QUIET = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 

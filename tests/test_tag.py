@@ -14,7 +14,7 @@ import eventrec
 from eventrec.results.keywords.fields import FIELDS, spell
 from eventrec.results.keywords.ledger import Ledger
 from eventrec.results.keywords.xmp import Packet
-from pictures import AWKWARD, dng, painted
+from helpers import AWKWARD, dng, painted
 
 NAMES = ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList")
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")

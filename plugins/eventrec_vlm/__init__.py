@@ -15,7 +15,7 @@ _FAMILIES = (
 _RECIPES = (
     ("default", "SigLIP 2, with the class names as a prior"),
     ("fast", "CLIP B/32 in int8, with the class names as a prior"),
-    ("best", "The large SigLIP 2 and two smaller towers together"),
+    ("best", "The large and the base SigLIP 2 together"),
 )
 
 

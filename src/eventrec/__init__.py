@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from eventrec.results.albums import by_folder as by_folder
     from eventrec.results.compare import Comparison as Comparison
     from eventrec.results.compare import compare as compare
+    from eventrec.results.estimators import EventClassifier as EventClassifier
+    from eventrec.results.estimators import PhotoFeatures as PhotoFeatures
     from eventrec.results.features import extract as extract
     from eventrec.results.finding import duplicates as duplicates
     from eventrec.results.finding import similar as similar
@@ -42,15 +44,18 @@ if TYPE_CHECKING:
     from eventrec.results.keywords.tag import untag as untag
     from eventrec.results.metrics import Evaluation as Evaluation
     from eventrec.results.report.gallery import Gallery as Gallery
+    from eventrec.scaffold import new_plugin as new_plugin
 
 _HOMES = {
     "Cache": "features.cache",
     "Change": "results.keywords.tag",
     "Comparison": "results.compare",
     "Evaluation": "results.metrics",
+    "EventClassifier": "results.estimators",
     "Gallery": "results.report.gallery",
     "LeftOut": "photos.find",
     "Model": "model.model",
+    "PhotoFeatures": "results.estimators",
     "Prediction": "model.model",
     "Recipe": "model.recipe",
     "Run": "results.jobs",
@@ -68,6 +73,7 @@ _HOMES = {
     "grid": "results.grids",
     "load": "model.model",
     "make_recipe": "model.resolve",
+    "new_plugin": "scaffold",
     "on_ray": "features.cluster",
     "registry": "plugin.registry",
     "remove_weights": "features.weights",

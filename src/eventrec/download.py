@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 from eventrec.errors import EventrecError, reason
-from eventrec.files import atomic
+from eventrec.files import atomic, check_size
 from eventrec.terminal import log, progress
 
 TIMEOUT = 8  # seconds of silence
@@ -30,6 +30,7 @@ def download(url: str, path: Path, sha256: str | None) -> str:
                 progress(path.name, size, in_bytes=True) as advance,
             ):
                 while chunk := response.read(2**20):
+                    check_size(url, max(size or 0, file.tell()))
                     file.write(chunk)
                     digest.update(chunk)
                     advance(len(chunk))

@@ -20,6 +20,8 @@ from eventrec.errors import EventrecError
 StrPath = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 500_000_000
+MAX_BYTES = 20 * 10**9  # of a model, a weights file or a download
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _PARTIAL = f".eventrec-{zlib.crc32(os.fsencode(platform.node())):08x}-"
 
 
@@ -45,10 +47,22 @@ def fingerprint(digest: str) -> int:
     return int(digest[:15], 16)
 
 
+def check_size(name: object, size: int, limit: int = MAX_BYTES) -> None:
+    if size > limit:
+        raise EventrecError(f"{name} is over the limit of {limit // 10**6:,} MB for such a file.")
+
+
+def check_unpacked_size(archive: Path) -> None:
+    """A ZIP file gives no more bytes than its directory says."""
+    import zipfile
+
+    with zipfile.ZipFile(archive) as opened:
+        check_size(f"{archive}, unpacked,", sum(member.file_size for member in opened.infolist()))
+
+
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A file that a user typed or saved, with or without a byte-order mark."""
-    if path.stat().st_size > limit:
-        raise EventrecError(f"{path} is over the limit of {limit // 10**6} MB for such a file.")
+    check_size(path, path.stat().st_size, limit)
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -68,8 +82,13 @@ def atomic(path: Path) -> Iterator[Path]:
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(partial)) and error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 
 from eventrec.errors import EventrecError, reason
-from eventrec.files import atomic, open_regular
+from eventrec.files import atomic, check_size, open_regular
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -56,6 +56,7 @@ def read_checked(
     from safetensors import SafetensorError, safe_open
 
     open_regular(path).close()
+    check_size(path, path.stat().st_size)
     try:
         with safe_open(path, "pt") as file:
             about: dict[str, Any] = file.metadata() or {}

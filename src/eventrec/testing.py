@@ -7,9 +7,11 @@
 such as its class.
 """
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ import torch
 from torch import Tensor
 
 from eventrec.files import sha256
+from eventrec.model.resolve import make_recipe
 from eventrec.model.rows import FileRows
 from eventrec.plugin import (
     Backbone,
@@ -34,6 +37,13 @@ from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights.store import fetch
 
+_HEAVY = ("torch", "numpy", "scipy", "sklearn", "pandas", "transformers", "timm", "cv2", "faiss")
+_REGISTER = """
+import pkgutil, sys
+sys.path[:] = sys.argv[2:]
+list(pkgutil.resolve_name(sys.argv[1]).eventrec_components())
+print(*sys.modules)
+"""
 _GRIDS = {"conv1": (16, 12), "conv2": (8, 6), "conv3": (4, 3), "fc": (1, 1)}
 _TEXTS = ("a photo of a parade, " * 100, "\u5a5a\u793c", "a photo of a wedding")
 LAYERS = Layers(("conv1", "conv2", "conv3"), ("fc",), "conv3", "fc", ("conv1", "conv2", "conv3"))
@@ -41,16 +51,28 @@ LAYERS = Layers(("conv1", "conv2", "conv3"), ("fc",), "conv3", "fc", ("conv1", "
 
 def check(kind: Kind, name: str, **options: Any) -> None:
     """Run the checks for an installed component, made with these options."""
-    checks: dict[str, Callable[[Any], None]] = {
+    checks: dict[str, Callable[[Any], object]] = {
         "backbone": check_backbone,
         "tap": check_tap,
         "normalizer": check_normalizer,
         "encoder": check_encoder,
         "classifier": check_classifier,
+        "recipe": lambda _: make_recipe(name),
     }
+    check_registration(registry().find(kind, name).entry_point.value)
     if kind == "backbone" and (record := registry().find(kind, name).component.weights):
         checks[kind] = partial(check_backbone, weights=fetch(name, record, sha256).path)
     checks[kind](partial(registry().create, kind, name, options))
+
+
+@cache
+def check_registration(entry_point: str) -> None:
+    """In a new process, since this one has imported torch. `entry_point` is a module's name."""
+    command = [sys.executable, "-c", _REGISTER, entry_point, *sys.path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    _require(not done.returncode, f"{entry_point} can't be registered: {done.stderr}")
+    heavy = ", ".join(name for name in _HEAVY if name in done.stdout.split())
+    _require(not heavy, f"registering {entry_point} imports {heavy}, which slows every command")
 
 
 def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) -> None:
@@ -129,7 +151,7 @@ def check_encoder(make: Callable[[], Encoder]) -> None:
     _same(encode(fitted(sample), photos), vectors, "two fits with one seed differ")
     restored = make()
     restored.state = _saved(encoder.state)
-    _same(encode(restored, photos), vectors, "`state` doesn't hold all that fit learned")
+    _same_when_loaded(lambda: encode(restored, photos), vectors)
     _checked("the encoder, on blank photos,", partial(encode, encoder), photos * 0)
     for few, words in ((sample[:5], "5 descriptors"), (sample * 0, "blank photos")):
         _checked(f"the encoder, fitted on {words},", partial(encode, fitted(few)), photos)
@@ -160,11 +182,14 @@ def check_classifier(make: Callable[[], Classifier | TextClassifier]) -> None:
 
 def _fitted_scores(make: Callable[[], Any], arguments: Sequence[Any], test: Tensor) -> Tensor:
     classifier, restored = make(), make()
+    given = [tensor for tensor in arguments if isinstance(tensor, Tensor)]
+    before = [tensor.clone() for tensor in given]
     _require(classifier.fit(*arguments) is classifier, "fit must return self")
+    _require(all(map(torch.equal, given, before)), "fit changed its input")
     scores = _checked("the classifier", lambda vectors: [classifier.scores(vectors)], test)
     _same([make().fit(*arguments).scores(test)], scores, "two fits with one seed differ")
     restored.state = _saved(classifier.state)
-    _same([restored.scores(test)], scores, "`state` doesn't hold all that fit learned")
+    _same_when_loaded(lambda: [restored.scores(test)], scores)
     return scores[0]
 
 
@@ -175,6 +200,7 @@ def _checked(who: str, call: Callable[..., Sequence[Tensor]], *inputs: Tensor) -
     _require(isinstance(results, list | tuple) and bool(results), f"{who} must give a list of maps")
     _require(all(map(torch.equal, inputs, before)), f"{who} changed its input")
     for result in results:
+        _require(isinstance(result, Tensor), f"{who} must give tensors")
         _require(len(result) == len(inputs[0]), f"{who} changed the size of the batch")
         _require(result.dtype == torch.float32, f"{who} must give float32")
         _require(bool(result.isfinite().all()), f"{who} gave NaN or infinity")
@@ -203,6 +229,14 @@ def _random(*shape: int, seed: int = 0) -> Tensor:
 def _same(got: Sequence[Tensor], wanted: Sequence[Tensor], fault: str) -> None:
     for a, b in zip(got, wanted, strict=True):
         _require(a.shape == b.shape and bool((a - b).norm() <= 1e-3 * b.norm()), fault)
+
+
+def _same_when_loaded(call: Callable[[], Sequence[Tensor]], wanted: Sequence[Tensor]) -> None:
+    fault = "saved and loaded, it differs: `state` doesn't hold all that fit learned"
+    try:
+        _same(call(), wanted, fault)
+    except (AttributeError, KeyError, TypeError) as error:
+        raise AssertionError(fault) from error
 
 
 def _require(holds: bool, fault: str) -> None:

@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Annotated
@@ -21,6 +22,7 @@ from eventrec.cli import (
     extract,
     finetune,
     list_plugins,
+    new_plugin,
     options,
     predict,
     run,
@@ -42,6 +44,7 @@ app.command()(finetune.finetune)
 app.command()(compare.compare)
 app.command()(extract.extract)
 app.command()(list_plugins.list_plugins)
+app.command()(new_plugin.new_plugin)
 app.add_typer(weights.app, name="weights")
 app.add_typer(cache.app, name="cache")
 
@@ -85,6 +88,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # torchrun
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module="PIL")  # on photos that are read, or else reported
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies partial files
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
@@ -94,6 +98,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(error, WeightsUnavailable):
             _suggest(arguments, error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    except MemoryError:
+        log.error("Error: The machine ran out of memory; free some, or use a smaller recipe.")
+        sys.exit(1)
     except OSError as error:
         log.error("Error: %s%s.", f"{error.filename}: " if error.filename else "", reason(error))
         sys.exit(1)

@@ -72,13 +72,13 @@ def _describe(name: str, as_json: bool) -> None:
     items = [item for kind in KINDS for item in registry().offers(kind, name)]
     if not items:
         raise unknown("kind or plugin", name, _kinds_and_names())
-    records = [_record(item) | _details(item, name) for item in items]
+    records = [_record(item) | {"licence": item.licence} | _details(item, name) for item in items]
     if as_json:
         print(json.dumps(records, indent=2, default=repr))
         return
     for item, record in zip(items, records, strict=True):
-        text = "{name} ({kind}, from {package} {version})\n{summary}\n\n{about}".format(**record)
-        print("\n".join(map(printable, text.strip().splitlines())))
+        text = "{name} ({kind}, from {package} {version}; licence: {licence})\n{summary}\n\n{about}"
+        print("\n".join(map(printable, text.format(**record).strip().splitlines())))
         if published := item.component.weights:
             for fact in (f"Weights: {status(name, published)}", *facts(published)):
                 print(printable(fact))

@@ -23,6 +23,7 @@ SCRATCH_LIMIT = 10**9
 FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
 MARKED_TOGETHER = 4096
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
@@ -68,10 +69,11 @@ class Cache:
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if (limit := self.folder / "limit").exists():
-                self._limit = int(limit.read_text())
+                with suppress(ValueError):
+                    self._limit = int(limit.read_text())
             self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
             self._db.executescript(_SCHEMA)
-        except (OSError, ValueError, sqlite3.Error) as error:
+        except (OSError, sqlite3.Error) as error:
             self._give_up(error)
 
     @property
@@ -104,12 +106,12 @@ class Cache:
 
     def get(self, key: bytes) -> bytes | None:
         row = self._row("SELECT crc, data FROM entries JOIN blobs USING (id) WHERE key = ?", key)
-        if row and zlib.crc32(row[1]) == row[0]:
+        if row and isinstance(row[1], bytes) and zlib.crc32(row[1]) == row[0]:
             with self._lock:
                 self._used.append(key)
                 if len(self._used) == MARKED_TOGETHER:
                     self._mark_used()
-            return bytes(row[1])
+            return row[1]
         with self._transaction() as db:
             if db and row:
                 db.execute("DELETE FROM entries WHERE key = ?", (key,))
@@ -188,6 +190,9 @@ class Cache:
         self.close()
         for folder in (self.folder / CONVERTED, *[self.tuned_folder] * finetuned):
             shutil.rmtree(folder, ignore_errors=True)
+        self._delete()
+
+    def _delete(self) -> None:
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self._file}{suffix}").unlink(missing_ok=True)
 
@@ -224,14 +229,15 @@ class Cache:
                 self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
-        log.log(
-            logging.DEBUG if self._quiet else logging.WARNING,
-            "Going on without the cache in %s (%s); `eventrec cache clear` empties it.",
-            self.folder,
-            reason(error),
-        )
         self._used = []
         self.close()
+        words = "Going on without the cache in %s (%s)."
+        log.log(
+            logging.DEBUG if self._quiet else logging.WARNING, words, self.folder, reason(error)
+        )
+        if getattr(error, "sqlite_errorcode", 0) % 256 in _DAMAGED:
+            with suppress(OSError):
+                self._delete()  # so that the next job has a cache again
 
 
 def stamp(path: Path) -> tuple[bytes, str]:

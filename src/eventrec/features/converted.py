@@ -22,7 +22,7 @@ from eventrec.features.hardware import Precision, fastest_float
 
 Network = Any  # an ov.Model: converted, and not yet compiled for a machine
 VERSION = f"OpenVINO {ov.__version__}"
-BATCH_VALUES = 2**20
+BATCH_VALUES = 8 * 224 * 224 * 3  # for one stream
 
 ops: Any = openvino.opset13
 _core = ov.Core()
@@ -35,7 +35,7 @@ def cpu_name() -> str:
 def machine() -> str:
     """All that a compiled network depends on, apart from the network."""
     abilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return repr((VERSION, cpu_name(), abilities, torch.get_num_threads()))
+    return repr((VERSION, cpu_name(), abilities, torch.get_num_threads(), _streams()))
 
 
 def convert(module: OnViews, example: Tensor) -> Network:
@@ -49,7 +49,8 @@ def convert(module: OnViews, example: Tensor) -> Network:
 class OpenVinoEngine:
     def __init__(self, compiled: Any, precision: Precision, memory: object = None):
         self._memory = memory  # that `compiled` reads its weights from
-        self.compiled, self.request = compiled, compiled.create_infer_request()
+        self.compiled = compiled
+        self.requests = [compiled.create_infer_request() for _ in range(_streams())]
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @classmethod
@@ -66,14 +67,26 @@ class OpenVinoEngine:
         return memoryview(self.compiled.export_model().getbuffer())
 
     def __call__(self, views: Tensor) -> list[Tensor]:
-        size = max(1, BATCH_VALUES // views[0].numel())
-        parts = [
-            self.request.infer([part.numpy()], share_inputs=True).to_tuple()
-            for part in views.contiguous().tensor_split(-(-len(views) // size))
-        ]
+        streams, parts = len(self.requests), []
+        rounds = -(-views.numel() // (streams * BATCH_VALUES))
+        shares = views.contiguous().tensor_split(min(len(views), rounds * streams))
+        for start in range(0, len(shares), streams):
+            running = list(zip(self.requests, shares[start:], strict=False))
+            try:
+                for request, share in running:
+                    request.start_async([share.numpy()], share_inputs=True)
+            finally:
+                for request, _ in running:
+                    request.wait()
+            parts += [[t.data.copy() for t in request.output_tensors] for request, _ in running]
         return [
             torch.from_numpy(np.concatenate(m)).to(self.dtype) for m in zip(*parts, strict=True)
         ]
+
+
+def _streams() -> int:
+    """Parts of a batch that run side by side, so that a decoding thread holds up only one."""
+    return min(threads := torch.get_num_threads(), max(2, threads // 4))
 
 
 def _settings(precision: Precision) -> dict[str, Any]:
@@ -82,6 +95,7 @@ def _settings(precision: Precision) -> dict[str, Any]:
     return {
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "NUM_STREAMS": _streams(),
         "ENABLE_CPU_PINNING": False,  # the decoding threads share these cores
     }
 

@@ -21,7 +21,7 @@ from eventrec.photos import decode
 MAX_BATCH = 64
 # A photo waits for others of its shape for about this many batches. That bounds the delay of its
 # result, and the memory that callers need to put results back in order.
-MAX_WAIT = 8
+MAX_WAIT = 6
 
 # For each layer, a tensor for each group of views.
 Maps = dict[str, list[Tensor]]
@@ -148,7 +148,7 @@ class Extractor:
     def _describe(self, source: Source) -> str:
         """All that a map depends on, apart from the photo and the layer."""
         pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
-        return repr((source.identity, source.sha256, pixels, source.runner.description))
+        return repr((source.key, pixels, source.runner.description))
 
 
 def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:

@@ -36,7 +36,7 @@ class Hardware:
     @property
     def batch_values(self) -> int:
         """Input values in a batch. Larger batches gain nothing on a CPU, and cost memory."""
-        return 2**20 if self.device.type == "cpu" else 2**23
+        return 2_600_000 if self.device.type == "cpu" else 2**23
 
     def autocast(self) -> AbstractContextManager[object]:
         """For training, which uses no precision narrower than bfloat16's range."""

@@ -20,7 +20,7 @@ from eventrec.features.source import Source
 from eventrec.features.views import Views
 from eventrec.plugin import State
 
-TASK_PHOTOS = 63  # in nine full batches at 224 x 224
+TASK_PHOTOS = 64  # in four full batches at 224 x 224
 TASK_CPUS = 4  # more gain little; fewer would mean more copies of the network
 
 

@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 SIDE = 32
 CANDIDATES, PROMISING = 6, 0.7  # of each view of a photo; the least cosine of coarse patterns
-ALIKE = 0.9  # the least cosine of fine patterns
+ALIKE = 0.85  # the least cosine of fine patterns
 EXACT_UP_TO = 10_000  # photos; more are searched through an index
 _CUTS = torch.linspace(0, 0.2, 9)  # from each side
 _FAINT = 0.02  # a pattern below this is noise on a blank photo

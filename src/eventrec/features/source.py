@@ -41,27 +41,28 @@ class Source:
 
     @property
     def identity(self) -> str:
-        """With the weights' SHA-256, all that makes this network what it is."""
+        """The network, as its package's version defines it."""
         plugin = registry().find("backbone", self.architecture[0])
         return repr((*self.architecture, plugin.package, plugin.version))
+
+    @cached_property
+    def key(self) -> str:
+        """For what is cached. A plugin's code may change while its version stays the same."""
+        cls = registry().find("backbone", self.architecture[0]).load()
+        file = Path(inspect.getfile(cls))
+        files = sorted(file.parent.rglob("*.py")) if "." in cls.__module__ else [file]
+        code = hashlib.sha256(b"".join(f.read_bytes() for f in files if f.is_file())).hexdigest()
+        return repr((self.identity, self.sha256, code))
 
     @cached_property
     def runner(self) -> Runner:
         """Once the layers and weights are settled."""
         preprocessing = self.backbone.preprocessing
-        identity = repr((self.identity, self.sha256, self._code()))
 
         def build() -> OnViews:
             return OnViews(self.backbone.network(self.layers, self.weights), preprocessing)
 
-        return Runner(self.name, identity, self.layers, preprocessing, build, self.hardware)
-
-    def _code(self) -> str:
-        """A plugin's author changes its code, but not its version, between two runs."""
-        cls = registry().find("backbone", self.architecture[0]).load()
-        file = Path(inspect.getfile(cls))
-        files = sorted(file.parent.glob("*.py")) if "." in cls.__module__ else [file]
-        return hashlib.sha256(b"".join(f.read_bytes() for f in files if f.is_file())).hexdigest()
+        return Runner(self.name, self.key, self.layers, preprocessing, build, self.hardware)
 
     def find_weights(self, supplied: Path | None) -> None:
         """The user's file for this run, else the one they added, else the published one."""

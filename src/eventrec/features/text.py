@@ -20,7 +20,7 @@ BATCH = 16
 def embed(source: Source, texts: Sequence[str]) -> Tensor:
     """(N, C), each of unit length."""
     found: dict[str, Tensor] = {}
-    about = repr(("text", source.identity, source.sha256))
+    about = repr(("text", source.key))
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
     with weights_cache() as cache:
         for text, key in keys.items():
@@ -31,8 +31,9 @@ def embed(source: Source, texts: Sequence[str]) -> Tensor:
                 encode = cast(ReadsText, source.backbone).text_encoder(source.weights)
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
+                    plain = [text.encode(errors="replace").decode() for text in batch]
                     with torch.no_grad():
-                        vectors = F.normalize(encode(batch).float(), dim=1)
+                        vectors = F.normalize(encode(plain).float(), dim=1)
                     if not vectors.isfinite().all():
                         raise EventrecError(f"{source.name} gave NaN for text; check its weights.")
                     for text, vector in zip(batch, vectors, strict=True):

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+import torch
 from torch import Tensor
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, reason
 from eventrec.features.hardware import Hardware, Precision
 from eventrec.features.tuned import Tuned, TunedHeader
 from eventrec.model.gate import Gate
@@ -18,7 +19,7 @@ from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
 from eventrec.model.resolve import create
 from eventrec.photos.find import must_exist
-from eventrec.plugin import Positive
+from eventrec.plugin import Positive, State
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
@@ -42,8 +43,8 @@ class Fitted:
 
 class StreamRecord(msgspec.Struct):
     layers: list[str]
-    encoders: int
-    width: int
+    encoders: Annotated[int, msgspec.Meta(ge=0, le=1000)]
+    width: Annotated[int, msgspec.Meta(ge=1, le=10**8)]
     weights_sha256: str | None
     weights_path: str | None  # of a file given with --weights
     network: int | None  # its place among the fine-tuned networks
@@ -106,11 +107,30 @@ def read_model(path: Path, weights: Weights, device: str, precision: str, cache:
     header, tensors = read_checked(path, "model", FORMAT, Header)
     for kind, name, package in header.needs:
         if not registry().offers(kind, name):
-            raise EventrecError(f"{path} needs the {kind} '{name}'; install {package}.")
+            raise EventrecError(
+                f"{path} needs the {kind} '{name}'; install {package}.{registry().hint()}"
+            )
+    hardware = Hardware.choose(device, precision, header.precision)
+    try:
+        model = _assemble(header, tensors, weights, hardware, cache)
+        scores, _ = model.head.scores(torch.zeros(1, sum(model.head.widths)))
+        if scores.shape != (1, len(set(header.classes))):
+            raise ValueError("its classes don't match its classifier")
+    except (LookupError, ValueError, RuntimeError) as error:
+        raise EventrecError(
+            f"{path} doesn't suit the installed plugins, or is damaged ({reason(error)}); "
+            "install the versions that it was fitted with, or fit it again."
+        ) from error
+    return model
+
+
+def _assemble(
+    header: Header, tensors: State, weights: Weights, hardware: Hardware, cache: bool
+) -> Fitted:
     recipe = Recipe.from_dict(header.recipe)
     nets = [Tuned(net, inside(f"networks.{n}", tensors)) for n, net in enumerate(header.networks)]
     tuned = {s: nets[r.network] for s, r in enumerate(header.streams) if r.network is not None}
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision, header.precision), cache, tuned)
+    pipeline = Pipeline(recipe, hardware, cache, tuned)
     _restore_weights(pipeline, header.streams, weights)
     for s, (chain, record) in enumerate(zip(pipeline.chains, header.streams, strict=True)):
         chain.encoders = [chain.new_encoder() for _ in range(record.encoders)]

@@ -55,7 +55,7 @@ def zero_shot(
     classes = sorted({*found, *names.described}) if found else list(names.described)
 
     pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
-    pipeline.find_weights(pipeline.users_weights(weights))
+    pipeline.without_labels(weights)
     pipeline.refuse_int8()
     texts = Texts.read(pipeline, classes, names)
     rows = FileRows(io.BytesIO(), [part.shape[1] for part in texts.streams if part is not None])

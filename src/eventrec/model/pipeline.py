@@ -106,6 +106,12 @@ class Pipeline:
         for source in self.sources:
             source.find_weights(supplied.get(source.name))
 
+    def without_labels(self, weights: Weights) -> None:
+        """Make it ready for a job that has no labels."""
+        if self.recipe.finetune:
+            raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
+        self.find_weights(self.users_weights(weights))
+
     def refuse_int8(self) -> None:
         """For a job that fits nothing. A recipe's own int8 gives way to `auto` instead."""
         asked = self.hardware.precision == "int8" and not self.hardware.auto

@@ -83,8 +83,12 @@ def _crossing(
 def choose_training(
     train: list[Entry], shots: int | None, seed: int, left_out: LeftOut
 ) -> list[Entry]:
-    if not 0 <= seed <= MAX_SEED:
-        raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")
+    check_seed(seed)
     if shots is not None and shots < 1:
         raise UsageError("The number of shots must be at least 1.")
     return few_shots(train, shots, seed, lambda path: readable(path, left_out)) if shots else train
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed <= MAX_SEED:
+        raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")

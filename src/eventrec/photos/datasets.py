@@ -10,7 +10,7 @@ from pathlib import Path
 
 from eventrec.download import download
 from eventrec.errors import unknown
-from eventrec.files import cache_folder, sha256
+from eventrec.files import cache_folder, check_unpacked_size, sha256
 from eventrec.photos.example import draw_example
 from eventrec.terminal import log, progress
 
@@ -56,6 +56,7 @@ def _fetch_wider(split: str, archive: Path, folder: Path) -> None:
         hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
         url = f"{hub}/datasets/CUHK-CSE/wider_face/resolve/main/data/{archive.name}"
         download(url, archive, WIDER_FACE[split])
+    check_unpacked_size(archive)
     with zipfile.ZipFile(archive) as zipped:
         members = zipped.infolist()
         with progress(f"Unpacking {archive.name}", len(members)) as advance:

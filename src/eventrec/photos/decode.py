@@ -1,6 +1,8 @@
 """The one decoder: any supported file -> upright 8-bit sRGB."""
 
 import io
+import threading
+from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -14,6 +16,8 @@ from eventrec.files import StrPath, open_regular
 from eventrec.photos.find import is_raw
 
 MAX_PIXELS = 300_000_000
+_TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
+LARGE, _one_at_a_time = 50_000_000, threading.Lock()  # since each takes up to gigabytes
 # Named, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
 # Part of every cache key: raise it when a change here or in the views alters any pixel.
@@ -43,9 +47,18 @@ def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
     """Read a photo. With `short_side`, a large one may come back reduced, but never below it."""
     try:
         with open_regular(Path(path)) as file, _open(file, str(path)) as image:
-            return _convert(image, short_side)
+            if image.width * image.height > MAX_PIXELS:
+                raise ValueError(_TOO_LARGE)
+            if short_side:
+                image.draft(None, (short_side, short_side))
+            with _one_at_a_time if image.width * image.height > LARGE else nullcontext():
+                return _convert(image, short_side)
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
+    except MemoryError:
+        raise BrokenPhoto("too large for the memory that is free") from None
+    except Image.DecompressionBombError:
+        raise BrokenPhoto(_TOO_LARGE) from None
     except Exception as error:  # on damaged data, decoders raise errors of every type
         raise BrokenPhoto(reason(error)) from error
 
@@ -61,10 +74,6 @@ def _open(file: BinaryIO, name: str) -> Image.Image:
 
 
 def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
-    if image.width * image.height > MAX_PIXELS:
-        raise ValueError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
-    if short_side:
-        image.draft(None, (short_side, short_side))
     image.load()
     # After loading, since the TIFF and HEIF readers turn the photo and clear the tag themselves.
     turn = _UPRIGHT.get(_orientation(image))

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from eventrec.errors import EventrecError, listed, reason
@@ -11,6 +12,7 @@ from eventrec.files import StrPath
 from eventrec.photos.path_list import PathList
 from eventrec.terminal import counted, log
 
+MAX_PHOTOS = 10**7  # in one job
 RAW_SUFFIXES = (
     *(".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc"),
     *(".mef", ".mos", ".mrw", ".nef", ".nrw", ".orf", ".pef", ".raf", ".rw2", ".rwl", ".sr2"),
@@ -93,9 +95,13 @@ def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Seque
     paths = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
     for path in paths:
         must_exist(path)
-    photos = PathList(
+    found = (
         photo for path in paths for photo in (walk(path, left_out) if path.is_dir() else [path])
     )
+    if len(photos := PathList(islice(found, MAX_PHOTOS + 1))) > MAX_PHOTOS:
+        raise EventrecError(
+            f"That is over the limit of {MAX_PHOTOS:,} photos; take a part at a time."
+        )
     if not photos:
         raise no_photos(listed(map(str, paths)), left_out)
     return photos

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from email.message import Message
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.resources import files
@@ -10,7 +11,7 @@ from typing import Any
 
 import pluggy
 
-from eventrec.errors import EventrecError, UsageError, reason, unknown
+from eventrec.errors import EventrecError, UsageError, listed, reason, unknown
 from eventrec.plugin import hooks, options
 from eventrec.plugin.hooks import KINDS, Component, Kind
 
@@ -20,21 +21,36 @@ class Installed:
     component: Component
     package: str
     version: str
+    entry_point: EntryPoint
+
+    @property
+    def licence(self) -> str:
+        """The package's. Weights have their own."""
+        about: Any = self.entry_point.dist.metadata if self.entry_point.dist else Message()
+        classes = [c for c in about.get_all("Classifier", ()) if c.startswith("License ::")]
+        stated = [about.get("License-Expression"), *classes, about.get("License"), "not stated"]
+        return str(next(filter(None, stated)).strip().splitlines()[0].rpartition(":: ")[2])
 
     def load(self) -> type:
         try:
             cls: type = resolve_name(self.component.target)
         except Exception as error:
-            raise EventrecError(
-                f"The {self.component.kind} '{self.component.name}' can't be imported "
-                f"({reason(error)}); reinstall {self.package}."
-            ) from error
+            raise self._unusable(error) from error
         return cls
 
     def text(self) -> str:
         """A recipe's TOML."""
         package, _, file = self.component.target.partition(":")
-        return files(package).joinpath(file).read_text(encoding="utf-8")
+        try:
+            return files(package).joinpath(file).read_text(encoding="utf-8")
+        except (ImportError, OSError) as error:
+            raise self._unusable(error) from error
+
+    def _unusable(self, error: Exception) -> EventrecError:
+        return EventrecError(
+            f"The {self.component.kind} '{self.component.name}' can't be imported "
+            f"({reason(error)}); reinstall {self.package}."
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,12 @@ class Registry:
             message = f"{type(error).__name__}: {reason(error)}"
             self.broken.append(Broken(entry_point.name, package, message))
         else:
-            self.installed += [Installed(item, package, version) for item in found]
+            self.installed += [Installed(item, package, version, entry_point) for item in found]
+
+    def hint(self) -> str:
+        """To follow a message that a name is unknown."""
+        packages = listed(dict.fromkeys(item.package for item in self.broken))
+        return packages and f" {packages} failed to load; `eventrec list-plugins` says why."
 
     def names(self, kind: Kind) -> list[str]:
         return [item.component.name for item in self.installed if item.component.kind == kind]
@@ -81,7 +102,7 @@ class Registry:
     def find(self, kind: Kind, name: str) -> Installed:
         matches = self.offers(kind, name)
         if not matches:
-            raise unknown(kind, name, self.names(kind))
+            raise UsageError(f"{unknown(kind, name, self.names(kind))}{self.hint()}")
         if len(matches) > 1:
             packages = " and ".join(item.package for item in matches)
             raise EventrecError(f"{packages} both offer the {kind} '{name}'; uninstall one.")

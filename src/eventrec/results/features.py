@@ -79,9 +79,7 @@ def pipeline_of(
     if isinstance(using, Model):
         return using.pipeline
     pipeline = Pipeline(make_recipe(using), Hardware.choose(device, precision), cache)
-    if pipeline.recipe.finetune:
-        raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
-    pipeline.find_weights(pipeline.users_weights(weights))
+    pipeline.without_labels(weights)
     pipeline.refuse_int8()
     return pipeline
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from eventrec.files import check_size
 from eventrec.plugin.interfaces import State
 
 # The fields of caffe.proto that hold weights. `data` is packed floats, which as bytes go to
@@ -27,6 +28,7 @@ _MESSAGES = {
 
 def read_caffemodel(path: Path) -> State:
     """Each layer's first two blobs are LAYER.weight and LAYER.bias; any others are numbered."""
+    check_size(path, path.stat().st_size, 2**31)  # protobuf's own limit
     net, state = _net_class().FromString(path.read_bytes()), {}
     for layer in (*net.layers, *net.layer):
         for number, blob in enumerate(layer.blobs):

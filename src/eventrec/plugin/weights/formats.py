@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from eventrec.errors import EventrecError, reason
-from eventrec.files import open_regular
+from eventrec.files import check_unpacked_size, open_regular
 from eventrec.plugin.interfaces import State
 
 if TYPE_CHECKING:
@@ -40,6 +41,8 @@ def read_weights(path: Path) -> State:
             state = read_caffemodel(path)
         if not state:
             raise ValueError("it holds no tensors")
+    except EventrecError:
+        raise
     except Exception as error:  # each reader has errors of several types for damaged files
         raise EventrecError(
             f"{path} is not a whole safetensors file, torch state dict or caffemodel "
@@ -51,6 +54,8 @@ def read_weights(path: Path) -> State:
 def _read_torch(path: Path) -> State:
     import torch
 
+    if zipfile.is_zipfile(path):
+        check_unpacked_size(path)
     # `weights_only` admits tensors and plain containers, and runs no code from the file.
     saved = torch.load(path, map_location="cpu", weights_only=True)
     return {

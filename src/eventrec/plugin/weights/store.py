@@ -19,7 +19,7 @@ import platformdirs
 
 from eventrec.download import DownloadError, download
 from eventrec.errors import EventrecError, WeightsUnavailable
-from eventrec.files import atomic, cache_folder
+from eventrec.files import atomic, cache_folder, check_size
 from eventrec.plugin.interfaces import Preprocessing
 from eventrec.plugin.weights.formats import read_weights, weights_format
 from eventrec.plugin.weights.hub import FILE_NAME, hub_file, hub_file_on_disk
@@ -62,6 +62,7 @@ def weights_folder() -> Path:
 
 def identify(path: Path, digest: Callable[[Path], str], origin: str | None = None) -> WeightsFile:
     """Any weights file, converted if this is the first time that it is seen."""
+    check_size(path, path.stat().st_size)
     sha = digest(path)
     if weights_format(path) != "safetensors":
         path = _convert(path, cache_folder() / "converted" / f"{sha}.safetensors")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import shutil
 from collections import Counter
@@ -12,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from eventrec.errors import EventrecError, reason
-from eventrec.files import StrPath, atomic, open_regular
+from eventrec.errors import reason
+from eventrec.files import NO_ROOM, StrPath, atomic, open_regular
 from eventrec.photos.find import LeftOut, find_photos, must_exist
 from eventrec.photos.label_file import read_labels
 from eventrec.results.keywords.embedded import embedded
@@ -108,8 +107,8 @@ def _apply(
             try:
                 action = _edit(photo, sidecar, keyword, dry_run)
             except (OSError, ValueError) as error:
-                if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EROFS):
-                    raise EventrecError(f"{sidecar} can't be written ({reason(error)}).") from None
+                if getattr(error, "errno", None) in NO_ROOM:  # and so for every other sidecar
+                    raise
                 job.left_out.skip(sidecar, reason(error))
                 continue
             job.actions[action] += 1

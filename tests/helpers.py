@@ -1,11 +1,14 @@
-"""Photo files made for a test."""
+"""Photo files made for a test, and helpers for jobs on them."""
 
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import tifffile
 from PIL import Image
 
+EVENTREC = [sys.executable, "-m", "eventrec"]
 AWKWARD = ["<b>&amp;", 'say "it\'s"', "=1+1", "[red]x[/red]", "a|b", "婚礼", "</script><!--"]
 
 
@@ -38,3 +41,17 @@ def dng(path, preview, orientation=1, xmp=b""):
         sensor = np.full((600, 800), 20000, np.uint16)
         file.write(sensor, photometric="cfa", subfiletype=0, extratags=mosaic, metadata=None)
     return Path(path)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return found
+
+
+def many(count):
+    Path("p").mkdir()
+    for number in range(count):
+        clouds(number, (64, 48)).save(f"p/{number:04}.jpg")
