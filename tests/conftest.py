@@ -71,10 +71,11 @@ def colours():
 
 
 @pytest.fixture
-def batches():
+def batches(monkeypatch):
     """The shapes that the toy network runs on during the test."""
     import toy_backbone
 
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)  # and so no probes
     toy_backbone.batches.clear()
     return toy_backbone.batches
 

@@ -32,6 +32,7 @@ def test_run_without_data_uses_the_example_and_a_new_folder(cli):
         "model.eventrec",
         "metrics.json",
         "predictions.jsonl",
+        "report.html",
     }
     assert metrics(first)["map"] > 0.7
 
@@ -55,7 +56,7 @@ def test_metrics_are_scikit_learns_on_the_predictions(cli, data):
     assert metrics()["accuracy"] == np.mean(truth == [row["label"] for row in predicted])
     for place, split in ((data, "val"), (data / "val", "all")):
         cli("evaluate", place, "--model", "out", "--out", split)
-        assert metrics(split) == metrics() | {"split": split}
+        assert metrics(split) == metrics() | {"split": split, "near_duplicates": {}}
 
 
 def test_another_encoder_or_classifier_runs_no_network(cli, example, batches):
@@ -223,7 +224,7 @@ def test_the_shell_completes_names(new_process):
 
 def test_cache_commands(cli, example):
     cli("run", example, *TOY, "--tap", "conv1")
-    assert "Entries  90\n" in cli("cache").out
-    assert "Entries  90\n" not in cli("cache", "limit", "0.5MB").out
+    assert "Entries  180\n" in cli("cache").out
+    assert "Entries  180\n" not in cli("cache", "limit", "0.5MB").out
     assert "Entries  0\n" in cli("cache", "clear").out
     assert "of 500.0 kB" in cli("cache").out

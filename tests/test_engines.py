@@ -70,14 +70,19 @@ def test_a_network_that_converts_wrongly_or_not_at_all_runs_in_torch(
     assert sum(shape[0] for shape in batches) == 30
 
 
-@pytest.mark.parametrize(("offset", "wanted"), [(0, "bfloat16"), (300, "float32")])
-def test_auto_leaves_half_precision_where_it_changes_the_features(offset, wanted, monkeypatch):
+@pytest.mark.parametrize(
+    ("change", "wanted"),
+    [
+        (lambda x: x, "bfloat16"),
+        (lambda x: x + 300 - 300, "float32"),
+        (lambda x: torch.from_numpy(x.numpy()), "float32"),
+    ],
+)
+def test_auto_leaves_half_precision_where_it_changes_the_features(change, wanted, monkeypatch):
     monkeypatch.setenv("EVENTREC_ENGINE", "torch")
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     forward = toy_backbone.ToyNet.forward
-    monkeypatch.setattr(
-        toy_backbone.ToyNet, "forward", lambda s, x: [forward(s, x)[0] + offset - offset]
-    )
+    monkeypatch.setattr(toy_backbone.ToyNet, "forward", lambda s, x: [change(forward(s, x)[0])])
     toy = toy_backbone.Toy()
     build = lambda: OnViews(toy.network(["fc"], None), toy.preprocessing)  # noqa: E731
     hardware = Hardware.choose("cpu", "auto")

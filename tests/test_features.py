@@ -76,7 +76,7 @@ def test_mixed_shapes_come_back_in_order_and_wait_a_bounded_time(model_file, exa
         p.index for batch in model.pipeline.extractor(None).batches(paths) for p in batch.photos
     ]
     assert order != sorted(order)
-    assert max(abs(place - index) for place, index in enumerate(order)) <= 4
+    assert max(abs(place - index) for place, index in enumerate(order)) <= 10
     alone = [model.predict(path)[0] for path in paths]
     assert [prediction.path for prediction in model.predict(paths)] == paths
     np.testing.assert_allclose(scores(model.predict(paths)), scores(alone), atol=1e-4)

@@ -29,7 +29,7 @@ def read(data=".", left_out=None):
 
 
 def test_class_folders_with_albums_and_clutter():
-    touch("gala/2019/day 1/a.JPG", "gala/b.heic", "fe\u0302te/c.png", "loose.jpg", "gala/d.CR2")
+    touch("gala/2019/day 1/a.JPG", "gala/b.heic", "fe\u0302te/c.png", "loose.jpg", "gala/d.MOV")
     touch(
         "gala/._b.heic",
         ".trash/e.jpg",
@@ -43,7 +43,7 @@ def test_class_folders_with_albums_and_clutter():
         "gala/2019/day 1/a.JPG": "gala",
         "gala/b.heic": "gala",
     }
-    assert left_out.summary() == "1 file of unsupported kinds (1 .cr2), 1 photo with no label"
+    assert left_out.summary() == "1 file of unsupported kinds (1 .mov), 1 photo with no label"
 
 
 def test_split_folders_in_any_case_with_an_unlabelled_test():
@@ -129,12 +129,12 @@ def test_a_doubtful_label_file_is_refused(content, message):
 
 def test_a_list_loses_no_row_silently():
     touch("#1.jpg", "b.jpg")
-    Path("a.txt").write_text("raw.CR2 x\n#1.jpg x\n# c.jpg x\nb.jpg y\nwhat y\n")
+    Path("a.txt").write_text("raw.MOV x\n#1.jpg x\n# c.jpg x\nb.jpg y\nwhat y\n")
     left_out = LeftOut()
     assert read("a.txt", left_out) == {"train": {"#1.jpg": "x", "b.jpg": "y"}}
     Path("nul.csv").write_text("b.jpg,y\nc\0.jpg,y\n")
     assert read("nul.csv") == {"train": {"b.jpg": "y"}}
-    assert (left_out.unsupported, list(left_out.skipped)) == ({".cr2": 1}, [Path("a.txt, line 5")])
+    assert (left_out.unsupported, list(left_out.skipped)) == ({".mov": 1}, [Path("a.txt, line 5")])
 
 
 def test_splits_from_a_column_or_from_list_files():

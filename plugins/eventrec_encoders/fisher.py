@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from eventrec.plugin import Count, State
+from eventrec.plugin import Count, State, products, summed_products
 from eventrec_encoders.gmm import Mixture, fit_mixture, moments, posteriors
 from eventrec_encoders.steps import CHUNK, fit_pca, normalise, project
 
@@ -41,8 +41,8 @@ class Fisher:
     def accumulate(self, descriptors: Tensor) -> Tensor:
         """(B, K, 2D + 1): the posterior-weighted sums of x, x squared and 1."""
         x = moments(project(descriptors, self.state))
-        q, _ = posteriors(x @ self._mixture().coefficients())
-        return q.mT @ x
+        q = posteriors(products(x.flatten(0, 1), self._mixture().coefficients()))
+        return torch.stack([*map(summed_products, q.unflatten(0, x.shape[:2]), x)])
 
     def finish(self, sums: Tensor, count: int) -> Tensor:
         return normalise(self.gradients(sums, count))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from eventrec.plugin import products, summed_products
 from eventrec_encoders.steps import CHUNK
 
 MIN_POSTERIOR = 1e-6  # as in VLFeat
@@ -19,11 +20,11 @@ class Mixture(NamedTuple):
     variances: Tensor  # (K, D)
 
     def coefficients(self) -> Tensor:
-        """(2D + 1, K), which take `moments` to each Gaussian's log joint density."""
+        """(K, 2D + 1), which take `moments` to each Gaussian's log joint density."""
         priors, means, variances = (part.double() for part in self)
         spread = (means**2 / variances + (2 * math.pi * variances).log()).sum(1)
         constant = priors.log() - 0.5 * spread
-        return torch.cat([means / variances, -0.5 / variances, constant[:, None]], 1).T.float()
+        return torch.cat([means / variances, -0.5 / variances, constant[:, None]], 1).float()
 
 
 def moments(x: Tensor) -> Tensor:
@@ -31,13 +32,9 @@ def moments(x: Tensor) -> Tensor:
     return torch.cat([x, x * x, torch.ones_like(x[..., :1])], -1)
 
 
-def posteriors(log_joint: Tensor) -> tuple[Tensor, Tensor]:
-    """(..., K), which is overwritten -> the posteriors (..., K) and log-likelihoods (..., 1)."""
-    peak = log_joint.amax(-1, keepdim=True)
-    # The clamp keeps out denormal numbers, which are many times slower.
-    weights = log_joint.sub_(peak).clamp_(min=-40).exp_()
-    total = weights.sum(-1, keepdim=True)
-    return torch.threshold_(weights.div_(total), MIN_POSTERIOR, 0), peak + total.log()
+def posteriors(log_joint: Tensor) -> Tensor:
+    """(N, K). The threshold also keeps out denormal numbers, which are many times slower."""
+    return torch.threshold_(log_joint.softmax(1), MIN_POSTERIOR, 0)
 
 
 def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
@@ -46,7 +43,7 @@ def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
     means = x[chosen]
     # Narrow, equal variances make the first step one of k-means.
     mixture = Mixture(x.new_full((len(means),), 1 / len(means)), means, torch.full_like(means, 0.1))
-    chunks, previous = moments(x).split(CHUNK // 2), -math.inf
+    chunks, previous = moments(x).split(CHUNK), -math.inf
     for _ in range(steps):
         mixture, likelihood = em_step(mixture, chunks)
         if abs(likelihood - previous) < TOLERANCE:
@@ -58,12 +55,12 @@ def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
 def em_step(mixture: Mixture, chunks: tuple[Tensor, ...]) -> tuple[Mixture, float]:
     """The next mixture, and this one's mean log-likelihood, from chunks of `moments`."""
     coefficients = mixture.coefficients()
-    sums = coefficients.new_zeros(coefficients.T.shape, dtype=torch.float64)
+    sums = coefficients.new_zeros(coefficients.shape, dtype=torch.float64)
     likelihood = sums.new_zeros(())
     for chunk in chunks:
-        q, log_likelihoods = posteriors(chunk @ coefficients)
-        sums += q.T @ chunk
-        likelihood += log_likelihoods.sum()
+        q = posteriors(log_joint := products(chunk, coefficients))
+        sums += summed_products(q, chunk)
+        likelihood += (log_joint.amax(1) - q.amax(1).log()).sum()  # p(x) = p(x, k) / p(k | x)
     mass = sums[:, -1:].clamp(min=MIN_POSTERIOR)
     means, squares = (sums[:, :-1] / mass).chunk(2, dim=1)
     variances = (squares - means**2).clamp(min=MIN_VARIANCE)

@@ -72,7 +72,7 @@ def _describe(name: str, as_json: bool) -> None:
     items = [item for kind in KINDS for item in registry().offers(kind, name)]
     if not items:
         raise unknown("kind or plugin", name, _kinds_and_names())
-    records = [_record(item) | {"licence": item.licence} | _details(item, name) for item in items]
+    records = [_record(item) | _details(item, name) for item in items]
     if as_json:
         print(json.dumps(records, indent=2, default=repr))
         return
@@ -91,7 +91,7 @@ def _describe(name: str, as_json: bool) -> None:
 
 def _details(item: Installed, name: str) -> dict[str, Any]:
     if item.component.kind == "recipe":
-        return {"about": item.text()}
+        return {"licence": item.licence, "about": item.text()}
     cls, family = item.load(), name.partition(":")[0]
     options = {
         f"{family}.{key}": "(required)"
@@ -99,7 +99,11 @@ def _details(item: Installed, name: str) -> dict[str, Any]:
         else parameter.default
         for key, parameter in parameters(cls).items()
     }
-    details = {"about": inspect.cleandoc(cls.__doc__ or ""), "options": options}
+    details: dict[str, Any] = {
+        "licence": item.licence,
+        "about": inspect.cleandoc(cls.__doc__ or ""),
+        "options": options,
+    }
     if item.component.kind == "backbone" and not name.endswith(":NAME"):
         layers = registry().create("backbone", name).layers
         details["layers"] = {"local": layers.local, "global": layers.pooled}

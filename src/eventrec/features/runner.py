@@ -149,7 +149,10 @@ class Runner:
             if len(cosines) < len(keys):
                 exact = TorchEngine(self.build(), replace(self.hardware, precision="float32"))
                 wanted, engine = [exact(views) for views in self._probes], self._open(half)
-                cosines = _cosines(engine, self._probes, wanted).mean(0).tolist()
+                try:
+                    cosines = _cosines(engine, self._probes, wanted).mean(0).tolist()
+                except (TypeError, RuntimeError):  # an operation that has no half precision
+                    cosines = [0.0] * len(keys)
                 for key, cosine in zip(keys, cosines, strict=True):
                     cache.put(key, repr(cosine).encode())
         if not (holds := all(cosine >= CLOSE for cosine in cosines)):

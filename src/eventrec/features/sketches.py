@@ -88,7 +88,8 @@ _SPANS = torch.stack([_waves(a, 1 - b, range(1, 13)) for a in _CUTS for b in _CU
 def _best_crop(a: Tensor, b: Tensor) -> Tensor:
     """(P,): the best cosine of any crop of `a` with `b`. The two axes separate."""
     rows = torch.einsum("sfy,pyx->psfx", _SPANS, a)
-    target = F.normalize((_SPANS[0] @ b @ _SPANS[0].T), dim=(1, 2))
+    target = _SPANS[0] @ b @ _SPANS[0].T
+    target = F.normalize(target.flatten(1)).view_as(target)
     products = rows.flatten(2) @ torch.einsum("pfg,tgx->pfxt", target, _SPANS).flatten(1, 2)
     energies = (rows.mT @ rows).flatten(2) @ (_SPANS.mT @ _SPANS).flatten(1).T
     return (products * energies.clamp(min=1e-6).rsqrt()).amax((1, 2))

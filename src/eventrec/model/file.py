@@ -116,7 +116,7 @@ def read_model(path: Path, weights: Weights, device: str, precision: str, cache:
         scores, _ = model.head.scores(torch.zeros(1, sum(model.head.widths)))
         if scores.shape != (1, len(set(header.classes))):
             raise ValueError("its classes don't match its classifier")
-    except (LookupError, ValueError, RuntimeError) as error:
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise EventrecError(
             f"{path} doesn't suit the installed plugins, or is damaged ({reason(error)}); "
             "install the versions that it was fitted with, or fit it again."

@@ -9,6 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from eventrec.plugin import products
+
 BLOCK_BYTES = 2**27
 
 
@@ -68,9 +70,9 @@ class FileRows:
             gram, spans = torch.empty(len(self), len(self), dtype=torch.float64), self._spans()
             for position, rows in enumerate(spans):
                 left = self._read(rows)
-                gram[rows, rows] = left @ left.T
+                gram[rows, rows] = products(left, left)
                 for columns in spans[:position]:
-                    gram[rows, columns] = product = left @ self._read(columns).T
+                    gram[rows, columns] = product = products(left, self._read(columns))
                     gram[columns, rows] = product.T
             self._gram = gram
         return self._gram

@@ -16,6 +16,7 @@ from eventrec.plugin.interfaces import (
     TextClassifier,
     TextEncoder,
 )
+from eventrec.plugin.matrices import products, summed_products
 from eventrec.plugin.options import Count, Positive
 from eventrec.plugin.weights.formats import load_weights, read_weights
 from eventrec.plugin.weights.hub import hub_file, without_telemetry
@@ -43,8 +44,10 @@ __all__ = [
     "hookimpl",
     "hub_file",
     "load_weights",
+    "products",
     "read_weights",
     "reason",
+    "summed_products",
     "unknown",
     "without_telemetry",
 ]

@@ -75,7 +75,7 @@ def duplicates(
     """Groups of photos that are copies: the same, or resized, cropped, mirrored or retouched."""
     found = find_photos(photos, left_out := left_out or LeftOut())
     # A file that is reached twice is no copy: deleting "the other" would lose it.
-    paths = list({path.resolve(): path for path in reversed(found)}.values())[::-1]
+    paths = list({os.path.realpath(path): path for path in reversed(found)}.values())[::-1]
     groups = group_copies(paths, left_out, cache)
     return [[paths[index] for index in group] for group in groups if len(group) > 1]
 

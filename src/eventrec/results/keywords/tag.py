@@ -63,12 +63,12 @@ def tag(
     if corrections is not None:
         must_exist(Path(corrections))
         entries = read_labels(Path(corrections), job.left_out)
-        known = {entry.path.resolve(): entry.label for entry in entries}
+        known = {os.path.realpath(entry.path): entry.label for entry in entries}
 
     def keywords() -> Iterator[tuple[Path, Keyword | None]]:
         for row in model.stream(find_photos(photos, job.left_out), job.left_out, title="Tagging"):
             label = row.label if (row.score or 0) >= min_score else None
-            label = known.get(row.path.resolve(), label) if known else label
+            label = known.get(os.path.realpath(row.path), label) if known else label
             if label in (None, BACKGROUND, model.background):
                 label = None
             if not row.error:

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def thumbnail(photo: Path) -> bytes:
         image = decode(photo, min(BOX))
     except BrokenPhoto:
         return b""
-    image.thumbnail(BOX)
+    scale = min(1, BOX[0] / image.width, BOX[1] / image.height)
+    image = image.resize((math.ceil(scale * image.width), math.ceil(scale * image.height)))
     image.info.clear()
     image.save(data := io.BytesIO(), "JPEG", quality=65)
     return data.getvalue()
