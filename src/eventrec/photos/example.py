@@ -98,7 +98,11 @@ class Picture:
                 self.draw.text((x + 14, feet - 110), word, "red", anchor="mm", font_size=16)
 
     def wedding(self) -> None:
-        self.backdrop(self.colour(0.55, 0.2, 1), self.colour(0.27, 0.45, 0.7), 0.6)
+        y = self.backdrop(self.colour(0.55, 0.2, 1), self.colour(0.27, 0.45, 0.7), 0.6)
+        for _ in range(4):
+            tree, top = self.between(0, WIDTH), y - self.between(30, 90)
+            self.draw.line((tree, top, tree, y), (90, 60, 40), 6)
+            self.disc(tree, top, self.between(18, 32), self.colour(0.33, 0.7, 0.45))
         x, feet = self.between(120, WIDTH - 120), self.between(215, 245)
         for step in range(41):
             angle = math.pi * step / 40

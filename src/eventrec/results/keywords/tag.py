@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Literal
 
 from eventrec.errors import reason
 from eventrec.files import NO_ROOM, StrPath, atomic, open_regular
-from eventrec.photos.find import LeftOut, find_photos, must_exist
+from eventrec.photos.find import LeftOut, find_photos, must_exist, no_photos
 from eventrec.photos.label_file import read_labels
 from eventrec.results.keywords.embedded import embedded
 from eventrec.results.keywords.fields import Keyword
@@ -62,7 +62,8 @@ def tag(
     job, known = Tagging(), {}
     if corrections is not None:
         must_exist(Path(corrections))
-        entries = read_labels(Path(corrections), job.left_out)
+        if not (entries := read_labels(Path(corrections), job.left_out)):
+            raise no_photos(corrections, job.left_out)
         known = {os.path.realpath(entry.path): entry.label for entry in entries}
 
     def keywords() -> Iterator[tuple[Path, Keyword | None]]:
