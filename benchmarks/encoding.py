@@ -24,7 +24,7 @@ SAMPLE, PHOTO, WIDTH, GAUSSIANS = 100_000, 5880, 64, 256  # PHOTO: 30 crops of 1
 def rows(bench: Bench) -> Iterator[Row]:
     x, unseen = _descriptors(bench).split([SAMPLE, PHOTO])
     ours, mixture = timed(lambda: gmm.fit_mixture(x, GAUSSIANS, Fisher().steps, 0))
-    likelihood = gmm.em_step(mixture, gmm.moments(x).split(steps.CHUNK))[1]
+    likelihood = gmm.expect(mixture, gmm.moments(x))[1] / len(x)
     theirs, fitted = _fit_until(x.numpy(), likelihood)
     result = f"log-likelihood {likelihood:.2f} against {fitted.score(x.numpy()):.2f}"
     title = f"GMM fit, {SAMPLE:,} x {WIDTH}, K = {GAUSSIANS}"

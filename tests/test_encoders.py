@@ -107,7 +107,8 @@ def test_em_steps_are_scikit_learns():
     ).fit(x)
     ours = gmm.Mixture(*(torch.tensor(array).float() for array in start.values()))
     for _ in range(6):
-        ours, likelihood = gmm.em_step(ours, gmm.moments(batch(x)[0]).split(300))
+        sums, likelihood = gmm.expect(ours, gmm.moments(batch(x)[0]))
+        ours, likelihood = gmm.maximise(sums), likelihood / len(x)
     for got, wanted in zip(
         ours, (theirs.weights_, theirs.means_, theirs.covariances_), strict=True
     ):
@@ -119,7 +120,7 @@ def test_the_fitted_mixture_is_about_as_likely_as_scikit_learns():
     x = clusters(2, count=6000)
     ours = gmm.fit_mixture(batch(x)[0], 32, 50, 0)
     theirs = GaussianMixture(32, covariance_type="diag", random_state=0).fit(x)
-    assert gmm.em_step(ours, (gmm.moments(batch(x)[0]),))[1] > theirs.score(x) - 0.05
+    assert gmm.expect(ours, gmm.moments(batch(x)[0]))[1] / len(x) > theirs.score(x) - 0.05
 
 
 def test_fisher_has_the_papers_size():

@@ -33,8 +33,8 @@ def moments(x: Tensor) -> Tensor:
 
 
 def posteriors(log_joint: Tensor) -> Tensor:
-    """(N, K). The threshold also keeps out denormal numbers, which are many times slower."""
-    return torch.threshold_(log_joint.softmax(1), MIN_POSTERIOR, 0)
+    """(N, K), in place. The threshold also keeps out denormal numbers, which are slow."""
+    return torch.threshold_(torch.softmax(log_joint, 1, out=log_joint), MIN_POSTERIOR, 0)
 
 
 def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
@@ -44,25 +44,31 @@ def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
     # Narrow, equal variances make the first step one of k-means.
     mixture = Mixture(x.new_full((len(means),), 1 / len(means)), means, torch.full_like(means, 0.1))
     chunks, previous = moments(x).split(CHUNK), -math.inf
-    for _ in range(steps):
-        mixture, likelihood = em_step(mixture, chunks)
+    parts = [expect(mixture, chunk)[0] for chunk in chunks]
+    total = torch.stack(parts).sum(0)
+    # Incremental EM (Neal and Hinton): the mixture moves after each chunk, and so settles sooner.
+    for _ in range(steps - 1):
+        likelihood = 0.0
+        for number, chunk in enumerate(chunks):
+            sums, own = expect(maximise(total), chunk)
+            total, parts[number] = total + (sums - parts[number]), sums
+            likelihood += own / len(x)
         if abs(likelihood - previous) < TOLERANCE:
             break
         previous = likelihood
-    return mixture
+    return maximise(total)
 
 
-def em_step(mixture: Mixture, chunks: tuple[Tensor, ...]) -> tuple[Mixture, float]:
-    """The next mixture, and this one's mean log-likelihood, from chunks of `moments`."""
-    coefficients = mixture.coefficients()
-    sums = coefficients.new_zeros(coefficients.shape, dtype=torch.float64)
-    likelihood = sums.new_zeros(())
-    for chunk in chunks:
-        q = posteriors(log_joint := products(chunk, coefficients))
-        sums += summed_products(q, chunk)
-        likelihood += (log_joint.amax(1) - q.amax(1).log()).sum()  # p(x) = p(x, k) / p(k | x)
+def expect(mixture: Mixture, rows: Tensor) -> tuple[Tensor, float]:
+    """From rows of `moments`: their posterior-weighted sums (K, 2D + 1), and log-likelihood."""
+    peaks = (log_joint := products(rows, mixture.coefficients())).amax(1)
+    q = posteriors(log_joint)
+    likelihood = (peaks - q.amax(1).log()).sum()  # p(x) = p(x, k) / p(k | x)
+    return summed_products(q, rows).double(), float(likelihood)
+
+
+def maximise(sums: Tensor) -> Mixture:
     mass = sums[:, -1:].clamp(min=MIN_POSTERIOR)
     means, squares = (sums[:, :-1] / mass).chunk(2, dim=1)
     variances = (squares - means**2).clamp(min=MIN_VARIANCE)
-    updated = Mixture((mass[:, 0] / mass.sum()).float(), means.float(), variances.float())
-    return updated, float(likelihood) / sum(map(len, chunks))
+    return Mixture((mass[:, 0] / mass.sum()).float(), means.float(), variances.float())
