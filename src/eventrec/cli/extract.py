@@ -8,7 +8,6 @@ from typer import Option
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.show import finish
-from eventrec.errors import UsageError
 
 
 def extract(
@@ -49,11 +48,5 @@ def extract(
         "swap": options.parse_swaps(swaps, object=object_net, scene=scene_net),
         "settings": options.parse_settings(settings),
     }
-    if model and (recipe or any(flags.values())):
-        raise UsageError("A model has its own recipe; give --model or a recipe's flags, not both.")
-    using = (
-        eventrec.load(model, **running)
-        if model
-        else eventrec.make_recipe(recipe or "default", **flags)
-    )
+    using = options.model_or_recipe(model, recipe, running, **flags)
     finish(eventrec.extract(photos, output, using, force=force, seed=seed, **running), strict)

@@ -206,6 +206,17 @@ def open_model(model: Path | None, how: dict[str, Any], **by_name: Any) -> "even
     return eventrec.load(model, **how)
 
 
+def model_or_recipe(
+    model: Path | None, recipe: str | None, how: dict[str, Any], **flags: Any
+) -> "eventrec.Model | eventrec.Recipe":
+    """For a job that needs only vectors."""
+    if not model:
+        return eventrec.make_recipe(recipe or "default", **flags)
+    if recipe or any(flags.values()):
+        raise UsageError("A model has its own recipe; give --model or a recipe's flags, not both.")
+    return eventrec.load(model, **how)
+
+
 def labelled_set(data: Path | None, dataset: str | None) -> Path:
     if data and dataset:
         raise UsageError("Give DATA or --dataset, not both.")

@@ -7,7 +7,6 @@ from typer import Argument, Option
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.show import finish, show_records
-from eventrec.errors import UsageError
 from eventrec.photos.find import LeftOut
 
 
@@ -27,14 +26,8 @@ def similar(
     strict: options.Strict = False,
 ) -> None:
     """Find the photos that are most like a photo or a sentence."""
-    if model and (recipe or backbone):
-        raise UsageError("A model has its own recipe; give --model or a recipe's flags, not both.")
     how, left_out = options.running(weights, device, precision, no_cache), LeftOut()
-    using = (
-        eventrec.load(model, **how)
-        if model
-        else eventrec.make_recipe(recipe or "default", backbone=backbone or ())
-    )
+    using = options.model_or_recipe(model, recipe, how, backbone=backbone or ())
     matches = eventrec.similar(query, photos, using, top=top, left_out=left_out, **how)
     show_records(("score", "path"), ((round(m.score, 4), str(m.path)) for m in matches), form)
     finish(left_out, strict)
