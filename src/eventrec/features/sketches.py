@@ -16,9 +16,9 @@ from torch.nn import functional as F
 
 SIDE = 32
 CANDIDATES, PROMISING = 6, 0.7  # of each view of a photo; the least cosine of coarse patterns
-ALIKE = 0.85  # the least cosine of fine patterns
+# Each pass tries so many cuts from each side, up to CUT, and needs this cosine of fine patterns.
+CUT, PASSES = 0.2, ((4, 0.6), (9, 0.85))
 EXACT_UP_TO = 10_000  # photos; more are searched through an index
-_CUTS = torch.linspace(0, 0.2, 9)  # from each side
 _FAINT = 0.02  # a pattern below this is noise on a blank photo
 
 
@@ -31,7 +31,7 @@ def families(sketches: bytes | bytearray) -> list[int]:
     pixels = np.frombuffer(sketches, f"V{SIDE * SIDE}")
     distinct, places = np.unique(pixels, return_inverse=True)
     grey = torch.from_numpy(distinct.view(np.uint8).reshape(-1, SIDE, SIDE))
-    ends = torch.cat([torch.zeros(0, 2, dtype=torch.int64), *_matches(grey)]).T.numpy()
+    ends = torch.cat([*_matches(grey)]).T.numpy()
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(grey),) * 2)
     numbers = csgraph.connected_components(graph, directed=False)[1][places]
     blank = ~_patterns(grey, 0).any(1).numpy()[places]  # and so like nothing, even if equal
@@ -45,9 +45,16 @@ def _matches(grey: Tensor) -> Iterator[Tensor]:
     for mirrored, cuts in ((False, (0, 0.08)), (True, (0,))):
         seen = grey.flip(2) if mirrored else grey
         found = [_candidates(_patterns(seen, cut), whole) for cut in cuts]
-        for pairs in torch.cat(found).sort(1).values.unique(dim=0).split(64):
-            a, b = seen[pairs[:, 0]].float(), grey[pairs[:, 1]].float()
-            yield pairs[torch.maximum(_best_crop(a, b), _best_crop(b, a)) >= ALIKE]
+        pairs = torch.cat(found).sort(1).values.unique(dim=0)
+        for steps, least in PASSES:
+            crops = torch.linspace(0, CUT, steps).tolist()
+            spans = torch.stack([_waves(a, 1 - b, range(1, 13)) for a in crops for b in crops])
+            cosines = torch.empty(len(pairs))  # in place: many small results would pin the heap
+            for block, out in zip(pairs.split(64), cosines.split(64), strict=True):
+                a, b = seen[block[:, 0]].float(), grey[block[:, 1]].float()
+                torch.maximum(_best_crop(a, b, spans), _best_crop(b, a, spans), out=out)
+            pairs = pairs[cosines >= least]
+        yield pairs
 
 
 def _waves(start: float, end: float, frequencies: range) -> Tensor:
@@ -67,8 +74,9 @@ def _patterns(grey: Tensor, cut: float) -> Tensor:
 def _candidates(queries: Tensor, known: Tensor) -> Tensor:
     count = min(CANDIDATES, len(known))
     if len(known) <= EXACT_UP_TO:
-        tops = [(block @ known.T).topk(count) for block in queries.split(1024)]
-        cosines, nearest = (torch.cat(parts) for parts in zip(*tops, strict=True))
+        cosines, nearest = torch.empty(len(queries), count), torch.empty(len(queries), count).long()
+        for block, *out in zip(*(x.split(1024) for x in (queries, cosines, nearest)), strict=True):
+            torch.topk(block @ known.T, count, out=tuple(out))
     else:
         import faiss  # here, since on macOS it clashes with torch
 
@@ -82,14 +90,11 @@ def _candidates(queries: Tensor, known: Tensor) -> Tensor:
     return torch.stack([own, nearest], 2)[(cosines >= PROMISING) & (own != nearest)]
 
 
-_SPANS = torch.stack([_waves(a, 1 - b, range(1, 13)) for a in _CUTS for b in _CUTS])  # (S, F, SIDE)
-
-
-def _best_crop(a: Tensor, b: Tensor) -> Tensor:
-    """(P,): the best cosine of any crop of `a` with `b`. The two axes separate."""
-    rows = torch.einsum("sfy,pyx->psfx", _SPANS, a)
-    target = _SPANS[0] @ b @ _SPANS[0].T
+def _best_crop(a: Tensor, b: Tensor, spans: Tensor) -> Tensor:
+    """(P,): the best cosine of any crop of `a` with `b`. `spans` (S, F, SIDE) serve each axis."""
+    rows = torch.einsum("sfy,pyx->psfx", spans, a)
+    target = spans[0] @ b @ spans[0].T
     target = F.normalize(target.flatten(1)).view_as(target)
-    products = rows.flatten(2) @ torch.einsum("pfg,tgx->pfxt", target, _SPANS).flatten(1, 2)
-    energies = (rows.mT @ rows).flatten(2) @ (_SPANS.mT @ _SPANS).flatten(1).T
+    products = rows.flatten(2) @ torch.einsum("pfg,tgx->pfxt", target, spans).flatten(1, 2)
+    energies = (rows.mT @ rows).flatten(2) @ (spans.mT @ spans).flatten(1).T
     return (products * energies.clamp(min=1e-6).rsqrt()).amax((1, 2))

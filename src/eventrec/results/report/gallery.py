@@ -43,7 +43,8 @@ class Gallery:
                 self.skipped[row.path] = row.error
             else:
                 top = nlargest(3, self.numbers, row.scores.__getitem__)
-                label, score = self.numbers.get(row.label or "", NONE), row.scores[top[0]]
+                label = self.numbers.get(row.label or "", NONE)
+                score = row.scores[top[0]] if top else 0
                 likeliest = tuple(map(self.numbers.__getitem__, top))
                 self.rows.append(Row(os.path.abspath(row.path), label, round(score, 3), likeliest))
             yield row
