@@ -2,10 +2,12 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -105,6 +107,14 @@ def test_a_local_ray_gives_the_same_scores_and_fills_the_cache(cli, data, model_
     assert_same("ray.jsonl", "local.jsonl")
 
 
+def test_an_address_with_no_cluster_is_refused(cli, example, model_file):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        done = cli("predict", example, "--model", model_file, "--ray", address, code=1)
+    assert "Connection refused" in done.err
+
+
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """Two nodes on loopback, started as the manual says."""
@@ -121,7 +131,8 @@ def cluster(tmp_path, monkeypatch):
         ["--head", f"--port={port}", "--include-dashboard=false", "--node-ip-address=127.0.0.2"],
         [f"--address=127.0.0.2:{port}", "--node-ip-address=127.0.0.3"],
     )
-    nodes = []
+    nodes, scratch = [], tempfile.mkdtemp()  # a short path, for its sockets
+    monkeypatch.setenv("RAY_TMPDIR", scratch)
     try:
         for role in roles:
             with (log := tmp_path / "ray.log").open("w") as file:
@@ -132,16 +143,19 @@ def cluster(tmp_path, monkeypatch):
         for process in [p for node in nodes for p in (*node.children(recursive=True), node)]:
             if process.is_running():
                 process.kill()
+        shutil.rmtree(scratch, ignore_errors=True)
 
 
 def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(cli, model_file, cluster):
     many(900)
     (address, nodes), job = cluster, ["predict", "p", "--model", str(model_file), "--output"]
-    child = subprocess.Popen([*EVENTREC, *job, "o/ray.jsonl", "--ray", address])
+    child = subprocess.Popen(
+        [*EVENTREC, *job, "o/ray.jsonl", "--ray", address], stdout=subprocess.PIPE
+    )
     wait_for(lambda: any(path.stat().st_size for path in Path("o").glob(".*")))
     family = [process for node in nodes for process in node.children(recursive=True)]
     busy = wait_for(lambda: [p for p in family if "ray::FlatMap" in "".join(p.cmdline())])
     busy[0].send_signal(signal.SIGKILL)
-    assert child.wait(120) == 0
+    assert child.communicate(timeout=120)[0] == b"" and child.returncode == 0
     cli(*job, "local.jsonl", "--no-cache")
     assert_same("o/ray.jsonl", "local.jsonl")

@@ -96,10 +96,17 @@ def _sweep(folder: Path) -> None:
     """Delete what this machine's killed processes left half written."""
     with suppress(OSError, ValueError), os.scandir(folder) as scan:
         for entry in (entry for entry in scan if entry.name.startswith(_PARTIAL)):
-            import psutil
-
-            if not psutil.pid_exists(int(entry.name.split("-")[2])):
+            if not _running(int(entry.name.split("-")[2])):
                 os.unlink(entry)
+
+
+def _running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
 
 
 def check_writable(path: Path, force: bool) -> None:

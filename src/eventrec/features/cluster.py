@@ -3,12 +3,15 @@
 import logging
 import os
 import secrets
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.util import find_spec
+from urllib.parse import urlsplit
 
+from eventrec.download import TIMEOUT
 from eventrec.errors import EventrecError, reason
 from eventrec.terminal import log
 
@@ -35,10 +38,16 @@ class Cluster:
             return
         log.info("Connecting to Ray (%s).", self.address)
         try:
-            # Even with statistics off, this server asks cloud metadata addresses where it is.
-            with patch("ray._private.node.Node.start_api_server"):
+            if (where := urlsplit(f"//{self.address}")).port:  # Ray would try for many minutes
+                socket.create_connection((where.hostname, where.port), TIMEOUT).close()
+            with (
+                # Even with statistics off, this server asks cloud metadata addresses where it is.
+                patch("ray._private.node.Node.start_api_server"),
+                # This prints among the results, on standard output. Real failures are raised too.
+                patch("ray._private.worker.listen_error_messages"),
+            ):
                 ray.init(self.address, logging_level=logging.ERROR, log_to_driver=False)
-        except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
+        except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             raise EventrecError(
                 f"Ray at {self.address} can't be used ({reason(error).split('. ')[0]}); "
                 "check it with `ray status`."

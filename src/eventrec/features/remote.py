@@ -111,6 +111,7 @@ class RemoteExtractor(Extractor):
         work = ray.data.from_items(tasks, override_num_blocks=len(tasks)).flat_map(
             partial(_work, _Ticket(secrets.token_hex(8), ray.put(job))),
             num_cpus=min(TASK_CPUS, *filter(None, cpus), TASK_CPUS),
+            max_retries=8,
             num_gpus=int(self.sources[0].hardware.device.type == "cuda"),
         )
         try:
