@@ -77,7 +77,10 @@ class Logistic(_Linear):
 
 
 def _quietly(solver: Any, x: Tensor, labels: Tensor) -> Any:
-    with warnings.catch_warnings():
+    from threadpoolctl import threadpool_limits
+
+    # NumPy's and SciPy's idle threads spin against each other, which takes up to ten times as long.
+    with warnings.catch_warnings(), threadpool_limits(1, "blas"):
         warnings.filterwarnings("ignore", "The number of unique classes")  # few photos a class
         return solver.fit(x.numpy(), labels.numpy())
 

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from eventrec.plugin import products, summed_products
+
 
 class Settings(NamedTuple):
     weight: float  # of the given logits
@@ -36,11 +38,11 @@ class Problem:
         w = torch.zeros(given.shape[1], x.shape[1])
 
         def loss() -> Tensor:
-            logs = torch.addmm(given, x, w.T).log_softmax(1)
+            logs = (given + products(x, w)).log_softmax(1)
             value = w.double().square().sum() / (2 * settings.C)
             value -= logs[rows, self.labels].double().sum()
             errors = logs.exp_().index_put_((rows, self.labels), torch.tensor(-1.0), True)
-            w.grad = torch.addmm(w / settings.C, errors.T, x) / len(x)
+            w.grad = (w / settings.C + summed_products(errors, x)).contiguous() / len(x)
             return value / len(x)
 
         torch.optim.LBFGS(
