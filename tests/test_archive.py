@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -141,7 +142,7 @@ def cluster(tmp_path, monkeypatch):
         yield f"127.0.0.2:{port}", nodes
     finally:
         for process in [p for node in nodes for p in (*node.children(recursive=True), node)]:
-            if process.is_running():
+            with suppress(psutil.NoSuchProcess):
                 process.kill()
         shutil.rmtree(scratch, ignore_errors=True)
 
@@ -153,9 +154,13 @@ def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(cli, model_file
         [*EVENTREC, *job, "o/ray.jsonl", "--ray", address], stdout=subprocess.PIPE
     )
     wait_for(lambda: any(path.stat().st_size for path in Path("o").glob(".*")))
-    family = [process for node in nodes for process in node.children(recursive=True)]
-    busy = wait_for(lambda: [p for p in family if "ray::FlatMap" in "".join(p.cmdline())])
-    busy[0].send_signal(signal.SIGKILL)
+    family = {process for node in nodes for process in node.children(recursive=True)}
+
+    def busy():
+        titles = {p: "".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
+        return [p for p, title in titles.items() if p in family and "ray::FlatMap" in title]
+
+    wait_for(busy)[0].send_signal(signal.SIGKILL)
     assert child.communicate(timeout=120)[0] == b"" and child.returncode == 0
     cli(*job, "local.jsonl", "--no-cache")
     assert_same("o/ray.jsonl", "local.jsonl")

@@ -51,5 +51,6 @@ def test_links():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / (file or page.name)).read_text(errors="replace")
-            headings = [h.lower().replace(" ", "-") for h in re.findall(r"^#+ (.*)", text, re.M)]
+            titles = re.findall(r"^#+ (.*)", text.replace("`", ""), re.M)
+            headings = [title.lower().replace(" ", "-") for title in titles]
             assert not anchor or anchor in headings, (page, anchor)
