@@ -197,11 +197,9 @@ class Cache:
             Path(f"{self._file}{suffix}").unlink(missing_ok=True)
 
     def _row(self, query: str, *values: object) -> Any:
-        with self._lock:
-            try:
-                return self._db.execute(query, values).fetchone() if self._db else None
-            except sqlite3.Error as error:
-                self._give_up(error)
+        with self._transaction() as db:
+            if db:
+                return db.execute(query, values).fetchone()
         return None
 
     def _mark_used(self) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -109,8 +108,8 @@ class RemoteExtractor(Extractor):
         cpus = [node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]]
         # Tasks and not actors: a task whose worker or node dies is run again on any other.
         work = ray.data.from_items(tasks, override_num_blocks=len(tasks)).flat_map(
-            partial(_work, _Ticket(secrets.token_hex(8), ray.put(job))),
-            num_cpus=min(TASK_CPUS, *filter(None, cpus), TASK_CPUS),
+            partial(_work, ray.put(job)),
+            num_cpus=min([TASK_CPUS, *filter(None, cpus)]),
             max_retries=8,
             num_gpus=int(self.sources[0].hardware.device.type == "cuda"),
         )
@@ -130,13 +129,8 @@ def _stamp(path: Path) -> tuple[bytes, str] | None:
     return None
 
 
-class _Ticket(msgspec.Struct, frozen=True):
-    name: str
-    job: Any  # a reference to it in Ray's store
-
-
-def _work(ticket: _Ticket, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
-    extractor = _extractor(ticket)
+def _work(stored: Any, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
+    extractor = _extractor(stored)
     indices, names = zip(*msgspec.msgpack.decode(task["photos"]), strict=True)
     for batch in extractor.batches([Path(os.fsdecode(name)) for name in names]):
         entries = [[list(packed(groups)) for groups in m.values()] for m in batch.maps.values()]
@@ -147,11 +141,11 @@ def _work(ticket: _Ticket, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]
 
 
 @lru_cache(maxsize=1)
-def _extractor(ticket: _Ticket) -> Extractor:
-    """Ray keeps its worker processes, so the networks are loaded once in each."""
+def _extractor(stored: Any) -> Extractor:
+    """For a job in Ray's store. Ray keeps its workers, so each loads the networks once."""
     import ray
 
-    job: Job = ray.get(ticket.job)
+    job: Job = ray.get(stored)
     for source, quantised in zip(job.sources, job.quantised, strict=True):
         source.find_weights(source.supplied)
         source.runner.quantised = quantised

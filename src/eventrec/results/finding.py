@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import faiss
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -43,6 +42,8 @@ def similar(
     cache: bool = True,
 ) -> list[Match]:
     """The photos most like a photo or a sentence, best first. A photo doesn't match itself."""
+    import faiss  # here, so that `duplicates` loads it only for a large archive
+
     example = Path(query)
     if by_photo := not isinstance(query, str) or is_photo(query) or os.path.isfile(query):
         must_exist(example)
