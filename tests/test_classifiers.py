@@ -75,7 +75,10 @@ def test_the_streaming_svm_matches_svc_and_reads_a_block_at_a_time(
         rows_module.FileRows, "_read", lambda *a: (x := read(*a), sizes.append(len(x)))[0]
     )
     wanted = [SVC(kernel="linear").fit(x, y == k).decision_function(test) for k in range(classes)]
-    assert np.abs(scores(linear.Svm(), on_disk(x), y, test).T.numpy() - wanted).mean() < 0.08
+    rows = on_disk(x)
+    assert np.abs(scores(linear.Svm(), rows, y, test).T.numpy() - wanted).mean() < 0.08
+    monkeypatch.setattr("eventrec_classifiers.streaming.GAP", 1e-4)  # the rest is from stopping
+    assert np.abs(scores(linear.Svm(), rows, y, test).T.numpy() - wanted).mean() < 0.05
     assert max(sizes) <= 400
 
 

@@ -67,6 +67,7 @@ def test_streams_share_a_forward_pass_and_photos_are_batched(example, batches):
 
 def test_mixed_shapes_come_back_in_order_and_wait_a_bounded_time(model_file, example, monkeypatch):
     monkeypatch.setattr(extract, "MAX_WAIT", 1)
+    monkeypatch.setattr("eventrec.features.hardware.Hardware.batch_values", 2**20)
     paths = []
     for number, source in enumerate(sorted(example.glob("val/*/*.jpg"))):
         paths.append(Path(f"{number}.png"))
@@ -76,7 +77,7 @@ def test_mixed_shapes_come_back_in_order_and_wait_a_bounded_time(model_file, exa
         p.index for batch in model.pipeline.extractor(None).batches(paths) for p in batch.photos
     ]
     assert order != sorted(order)
-    assert max(abs(place - index) for place, index in enumerate(order)) <= 10
+    assert max(abs(place - index) for place, index in enumerate(order)) <= 4
     alone = [model.predict(path)[0] for path in paths]
     assert [prediction.path for prediction in model.predict(paths)] == paths
     np.testing.assert_allclose(scores(model.predict(paths)), scores(alone), atol=1e-4)
