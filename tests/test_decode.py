@@ -4,6 +4,7 @@ import struct
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms, ImageOps
 
@@ -20,7 +21,7 @@ def distance(a, b):
     return np.abs(np.asarray(a, dtype=float) - np.asarray(b, dtype=float)).mean()
 
 
-@pytest.mark.parametrize("suffix", ["JPG", "png", "Tiff", "webp", "bmp", "gif", "avif"])
+@pytest.mark.parametrize("suffix", ["JPG", "png", "Tiff", "webp", "bmp", "gif", "avif", "heic"])
 def test_each_format(suffix, tmp_path):
     quadrants().save(path := tmp_path / f"f\u00eate \u796d.{suffix}")
     assert distance(decode(path), quadrants()) < 6
@@ -81,6 +82,21 @@ def test_a_large_photo_is_decoded_small(suffix, tmp_path):
     photo = decode(path, 256)
     assert 256 <= photo.height < 1024
     assert distance(photo, quadrants(photo.size)) < 3
+
+
+def test_heic_is_read_by_a_libheif_without_cve_2026_84383(tmp_path):
+    quadrants().save(path := tmp_path / "a.heic")
+    with Image.open(path) as image:
+        assert isinstance(image, pillow_heif.HeifImageFile)
+    assert tuple(map(int, pillow_heif.libheif_version().split("."))) >= (1, 23, 4)
+
+
+def test_a_heics_thumbnail_never_stands_in_for_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(pillow_heif.options, "THUMBNAILS", True)  # as a calling program may
+    quadrants((640, 480)).save(path := tmp_path / "a.heic", thumbnails=[256])
+    with Image.open(path) as image:
+        assert image.draft(None, (128, 128))
+    assert decode(path, 128).size == (640, 480)
 
 
 @pytest.mark.parametrize("kept", [0, 0.02, 0.7])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-import pi_heif
+import pillow_heif
 from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
 
 from eventrec.errors import EventrecError, reason
@@ -33,7 +33,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 # Pillow's own limit refuses the photos of 200-megapixel phones.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -49,7 +49,8 @@ def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
         with open_regular(Path(path)) as file, _open(file, str(path)) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(_TOO_LARGE)
-            if short_side:
+            # A HEIC's draft is its embedded thumbnail, whose pixels differ from the photo's.
+            if short_side and image.format != "HEIF":
                 image.draft(None, (short_side, short_side))
             with _one_at_a_time if image.width * image.height > LARGE else nullcontext():
                 return _convert(image, short_side)
