@@ -1,6 +1,8 @@
 """SigLIP and open_clip models against their own libraries: small ones, with seeded weights."""
 
 import json
+import logging
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -141,3 +143,13 @@ def test_every_layer_converts(tower, cli, example, monkeypatch):
     done = cli("extract", example / "val/parade", *flags, "--device", "cpu", "--output", "f.npz")
     assert "Converting" in done.err
     assert "runs in torch" not in done.err
+
+
+def test_threads_that_load_towers_at_once_leave_the_libraries_logging_as_it_was(tower):
+    backbone = registry().create("backbone", tower[0])
+    loggers = [logging.getLogger(name) for name in ("open_clip", "transformers")]
+    levels = [logger.getEffectiveLevel() for logger in loggers]
+    with ThreadPoolExecutor(4) as pool:
+        for encode in pool.map(backbone.text_encoder, [backbone.weights()] * 12):
+            torch.testing.assert_close(encode(TEXTS), tower[2]())
+    assert [logger.getEffectiveLevel() for logger in loggers] == levels

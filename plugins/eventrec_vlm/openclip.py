@@ -10,6 +10,7 @@ from torch import nn
 from eventrec.plugin import TextEncoder, UsageError
 from eventrec_vlm import published
 from eventrec_vlm.layers import tower_layers
+from eventrec_vlm.loading import LOADING
 from eventrec_vlm.repository import Repository
 
 CONFIG = "open_clip_config.json"
@@ -49,14 +50,16 @@ class OpenClip:
         return self.repository.file("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
-        from eventrec_vlm.openclip_towers import ImageTower, build
+        with LOADING:
+            from eventrec_vlm.openclip_towers import ImageTower, build
 
-        return ImageTower(build(self.config, weights).visual, layers)
+            return ImageTower(build(self.config, weights).visual, layers)
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
-        from eventrec_vlm.openclip_towers import build, tokenizer
+        with LOADING:
+            from eventrec_vlm.openclip_towers import build, tokenizer
 
-        tokenize, model = tokenizer(self.config, self.repository), build(self.config, weights)
+            tokenize, model = tokenizer(self.config, self.repository), build(self.config, weights)
         return lambda texts: model.encode_text(tokenize(list(texts)))
 
 

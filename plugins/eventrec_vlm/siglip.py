@@ -11,6 +11,7 @@ from torch import nn
 from eventrec.plugin import Preprocessing, Published, TextEncoder, UsageError
 from eventrec_vlm import published
 from eventrec_vlm.layers import tower_layers
+from eventrec_vlm.loading import LOADING
 from eventrec_vlm.repository import Repository
 
 
@@ -44,15 +45,17 @@ class Siglip:
         return self.repository.file("model.safetensors", "pytorch_model.bin")
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
-        from eventrec_vlm.siglip_towers import ImageTower, build
+        with LOADING:
+            from eventrec_vlm.siglip_towers import ImageTower, build
 
-        return ImageTower(build(self.config, weights).vision_model, layers)
+            return ImageTower(build(self.config, weights).vision_model, layers)
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
-        from eventrec_vlm.siglip_towers import TextTower, build
-
         folder = self.repository.tokenizer_folder()
-        return TextTower(build(self.config, weights).text_model, folder)
+        with LOADING:
+            from eventrec_vlm.siglip_towers import TextTower, build
+
+            return TextTower(build(self.config, weights).text_model, folder)
 
 
 class _Named(Siglip):

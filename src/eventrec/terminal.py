@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,9 +15,12 @@ from rich.progress import (
     DownloadColumn,
     MofNCompleteColumn,
     Progress,
+    ProgressColumn,
+    Task,
     TextColumn,
     TimeRemainingColumn,
 )
+from rich.text import Text
 
 log = logging.getLogger("eventrec")
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -43,16 +47,53 @@ def progress(
 
     def advance(steps: int, note: str = "") -> None:
         nonlocal logged
-        bar.update(task, advance=steps, description=printable(title + note))
-        if bar.disable and total and time.monotonic() - logged > 60:
-            logged, now = time.monotonic(), bar.tasks[0]
-            left = timedelta(seconds=now.time_remaining or 0)
-            log.info("%s%s: %d%%, about %s left.", title, note, now.percentage, left)
+        display.update(task.id, advance=steps, description=printable(title + note))
+        if display.disable and total and time.monotonic() - logged > 60:
+            logged = time.monotonic()
+            left = timedelta(seconds=task.time_remaining or 0)
+            log.info("%s%s: %d%%, about %s left.", title, note, task.percentage, left)
 
-    with Progress(
+    with _BARS.one(printable(title), total, in_bytes) as (display, task):
+        yield advance
+
+
+class _Bars:
+    """A terminal has room for one live display, so jobs that overlap each get a row of it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._display: Progress | None = None
+
+    @contextmanager
+    def one(self, title: str, total: int | None, in_bytes: bool) -> Iterator[tuple[Progress, Task]]:
+        with self._lock:
+            display = self._display = self._display or _new_display()
+            display.add_task(title, total=total, in_bytes=in_bytes)
+            task = display.tasks[-1]
+        try:
+            with self._lock:
+                display.start()
+            yield display, task
+        finally:
+            with self._lock:
+                if len(display.tasks) == 1:
+                    self._display = None
+                    display.stop()
+                else:
+                    display.remove_task(task.id)
+
+
+class _CountColumn(ProgressColumn):
+    def render(self, task: Task) -> Text:
+        column = DownloadColumn() if task.fields["in_bytes"] else MofNCompleteColumn()
+        return column.render(task)
+
+
+def _new_display() -> Progress:
+    return Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
-        DownloadColumn() if in_bytes else MofNCompleteColumn(),
+        _CountColumn(),
         TimeRemainingColumn(),
         TextColumn("left"),
         console=console,
@@ -61,6 +102,7 @@ def progress(
         speed_estimate_period=120,
         redirect_stdout=sys.stdout.isatty(),  # so that results scroll above the bar
         disable=not console.is_terminal,
-    ) as bar:
-        task = bar.add_task(printable(title), total=total)
-        yield advance
+    )
+
+
+_BARS = _Bars()

@@ -24,6 +24,8 @@ FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
 MARKED_TOGETHER = 4096
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+# When two connections switch a new file to WAL at once, SQLite fails one instead of waiting.
+_opening = threading.Lock()
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
@@ -72,7 +74,8 @@ class Cache:
                 with suppress(ValueError):
                     self._limit = int(limit.read_text())
             self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
-            self._db.executescript(_SCHEMA)
+            with _opening:
+                self._db.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
             self._give_up(error)
 

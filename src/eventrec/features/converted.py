@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,6 +52,7 @@ class OpenVinoEngine:
         self._memory = memory  # that `compiled` reads its weights from
         self.compiled = compiled
         self.requests = [compiled.create_infer_request() for _ in range(_streams())]
+        self._in_use = threading.Lock()  # a request holds one batch's input and output
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @classmethod
@@ -67,6 +69,10 @@ class OpenVinoEngine:
         return memoryview(self.compiled.export_model().getbuffer())
 
     def __call__(self, views: Tensor) -> list[Tensor]:
+        with self._in_use:
+            return self._run(views)
+
+    def _run(self, views: Tensor) -> list[Tensor]:
         streams, parts = len(self.requests), []
         rounds = -(-views.numel() // (streams * BATCH_VALUES))
         shares = views.contiguous().tensor_split(min(len(views), rounds * streams))

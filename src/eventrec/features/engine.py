@@ -1,5 +1,6 @@
 """The seam between a backbone's network and what runs it, and the engine that is torch itself."""
 
+import threading
 from collections.abc import Callable
 
 import torch
@@ -9,7 +10,7 @@ from eventrec.errors import EventrecError
 from eventrec.features.hardware import Hardware
 from eventrec.plugin import Preprocessing
 
-# From views (B, H, W, 3) of bytes to each layer's (B, H', W', C).
+# From views (B, H, W, 3) of bytes to each layer's (B, H', W', C). Threads may share one.
 Engine = Callable[[Tensor], list[Tensor]]
 
 
@@ -52,8 +53,13 @@ class TorchEngine:
         for part in module.modules():
             if isinstance(part, nn.Conv2d | nn.Linear):
                 part.to(self.dtype)  # once, where autocast would do it for every batch
+        self._in_use = threading.Lock()  # a network with hooks keeps a batch's maps on itself
 
     def __call__(self, views: Tensor) -> list[Tensor]:
+        with self._in_use:
+            return self._run_in_parts(views)
+
+    def _run_in_parts(self, views: Tensor) -> list[Tensor]:
         while True:
             size = min(len(views), max(1, self.batch_values // views[0].numel()))
             try:

@@ -18,6 +18,8 @@ from eventrec.features.views import Views, decode_side, make_views
 from eventrec.files import sha256
 from eventrec.photos import decode
 
+# Part of every entry's key: raise it when entries that were written earlier may be wrong.
+ENTRY_VERSION = 2
 MAX_BATCH = 64
 # A photo waits for others of its shape for about this many batches. That bounds the delay of its
 # result, and the memory that callers need to put results back in order.
@@ -148,7 +150,7 @@ class Extractor:
     def _describe(self, source: Source) -> str:
         """All that a map depends on, apart from the photo and the layer."""
         pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
-        return repr((source.key, pixels, source.runner.description))
+        return repr((ENTRY_VERSION, source.key, pixels, source.runner.description))
 
 
 def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:

@@ -1,7 +1,8 @@
 """The device that networks run on, and the precision asked of it."""
 
 import os
-from contextlib import AbstractContextManager
+import threading
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from typing import Literal, Self, cast
 
@@ -44,7 +45,33 @@ class Hardware:
 
     def exact(self) -> AbstractContextManager[object]:
         """By default cuDNN computes "float32" with 10-bit mantissas, and adds in any order."""
-        return torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+        return _EXACT_CUDNN
+
+
+class _ExactCudnn:
+    """cuDNN's flags are global, so the first job in sets them and the last one out resets them."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._jobs = 0
+        self._flags = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if self._jobs == 0:
+                self._flags.enter_context(
+                    torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False)
+                )
+            self._jobs += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._jobs -= 1
+            if self._jobs == 0:
+                self._flags.close()
+
+
+_EXACT_CUDNN = _ExactCudnn()
 
 
 def fastest_float(device: torch.device) -> Precision:

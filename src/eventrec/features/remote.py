@@ -15,6 +15,7 @@ from eventrec.errors import EventrecError, reason
 from eventrec.features.cache import Cache, stamp
 from eventrec.features.cluster import Cluster
 from eventrec.features.extract import Extractor, Photo, packed, unpacked
+from eventrec.features.once import SETTING_UP
 from eventrec.features.source import Source
 from eventrec.features.views import Views
 from eventrec.plugin import State
@@ -88,7 +89,8 @@ class RemoteExtractor(Extractor):
         return photo
 
     def _results(self, photos: list[tuple[int, Path]]) -> Iterator[Result]:
-        self.cluster.connect()
+        with SETTING_UP:
+            self.cluster.connect()
         import ray.data
 
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)

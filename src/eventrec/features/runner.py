@@ -8,7 +8,6 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import safetensors.torch
@@ -19,6 +18,7 @@ from eventrec.errors import unknown
 from eventrec.features.cache import Cache, weights_cache
 from eventrec.features.engine import Engine, OnViews, TorchEngine
 from eventrec.features.hardware import Hardware, Precision, fastest_float
+from eventrec.features.once import SETTING_UP, made_once
 from eventrec.features.views import make_views
 from eventrec.photos.example import one_of_each
 from eventrec.plugin import Preprocessing, State
@@ -39,7 +39,7 @@ class Runner:
     hardware: Hardware
     quantised: State | None = None  # the calibration for int8; set before the network first runs
 
-    @cached_property
+    @made_once
     def precision(self) -> Precision:
         """Without a quantised network that can run here, int8 gives way to `auto`."""
         asked = self.hardware.precision
@@ -50,7 +50,7 @@ class Runner:
             return half if half != "float32" and self._holds(half) else "float32"
         return asked
 
-    @cached_property
+    @made_once
     def description(self) -> str:
         """How the maps are computed, for their cache keys."""
         if not self._converts(self.precision):
@@ -59,7 +59,7 @@ class Runner:
 
         return repr((VERSION, self.precision, self._int8_digest(self.precision)))
 
-    @cached_property
+    @made_once
     def engine(self) -> Engine:
         """Opened on first use, so that a job served by the cache never loads the network."""
         engine = self._open(self.precision)
@@ -73,7 +73,7 @@ class Runner:
         from eventrec.features import int8
 
         key = self._key("calibration", self.layers, sample)
-        with weights_cache() as cache:
+        with SETTING_UP, weights_cache() as cache:
             if kept := cache.get(key):
                 self.quantised = safetensors.torch.load(kept)
             elif self._network is not None:
@@ -112,7 +112,7 @@ class Runner:
             cache.put_file(key, engine.export())
         return engine
 
-    @cached_property
+    @made_once
     def _network(self) -> Any:
         with weights_cache() as cache:
             return self._converted(cache)
@@ -159,7 +159,7 @@ class Runner:
             log.info("%s runs in float32, as %s changes its features.", self.name, half)
         return holds
 
-    @cached_property
+    @made_once
     def _probes(self) -> list[Tensor]:
         """Batches of three sizes and shapes. They are drawn, so no user's photo affects another."""
         pictures = one_of_each()
@@ -172,7 +172,7 @@ class Runner:
     def _int8_digest(self, precision: Precision) -> str | None:
         return self._checksum if precision == "int8" else None
 
-    @cached_property
+    @made_once
     def _checksum(self) -> str:
         return checksum("", self.quantised or {})
 

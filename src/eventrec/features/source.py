@@ -4,7 +4,6 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from eventrec.errors import UsageError
 from eventrec.features.cache import weights_cache
 from eventrec.features.engine import OnViews
 from eventrec.features.hardware import Hardware
+from eventrec.features.once import made_once
 from eventrec.features.runner import Runner
 from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.plugin import Backbone
@@ -45,7 +45,7 @@ class Source:
         plugin = registry().find("backbone", self.architecture[0])
         return repr((*self.architecture, plugin.package, plugin.version))
 
-    @cached_property
+    @made_once
     def key(self) -> str:
         """For what is cached. A plugin's code may change while its version stays the same."""
         cls = registry().find("backbone", self.architecture[0]).load()
@@ -54,7 +54,7 @@ class Source:
         code = hashlib.sha256(b"".join(f.read_bytes() for f in files if f.is_file())).hexdigest()
         return repr((self.identity, self.sha256, code))
 
-    @cached_property
+    @made_once
     def runner(self) -> Runner:
         """Once the layers and weights are settled."""
         preprocessing = self.backbone.preprocessing

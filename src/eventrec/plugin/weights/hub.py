@@ -1,5 +1,6 @@
 """Weights from the Hugging Face hub."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from eventrec.errors import WeightsUnavailable, reason
 from eventrec.terminal import log
 
 FILE_NAME = "model.safetensors"
+_telemetry_setting = threading.RLock()  # it is global, so threads change it in turn
 
 
 def hub_file_on_disk(repository: str, name: str = FILE_NAME) -> Path | None:
@@ -44,8 +46,10 @@ def without_telemetry() -> Iterator[None]:
     """For a library that uses the hub's client itself."""
     from huggingface_hub import constants
 
-    users_choice, constants.HF_HUB_DISABLE_TELEMETRY = constants.HF_HUB_DISABLE_TELEMETRY, True
-    try:
-        yield
-    finally:
-        constants.HF_HUB_DISABLE_TELEMETRY = users_choice
+    with _telemetry_setting:
+        users_choice = constants.HF_HUB_DISABLE_TELEMETRY
+        constants.HF_HUB_DISABLE_TELEMETRY = True
+        try:
+            yield
+        finally:
+            constants.HF_HUB_DISABLE_TELEMETRY = users_choice
