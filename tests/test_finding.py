@@ -49,6 +49,23 @@ def test_matches_are_the_cosines_of_the_exported_features(example, model_file, m
     assert [match.score for match in found] == pytest.approx(cosines[best], abs=1e-4)
 
 
+def test_extract_and_similar_keep_a_recipes_precision(example, monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    photos = example / "val/parade"
+
+    def results(settings, precision):
+        recipe = eventrec.make_recipe(backbone="toy", settings=settings)
+        how = {"device": "cpu", "precision": precision}
+        eventrec.extract(photos, "f.npz", recipe, force=True, **how)
+        matches = eventrec.similar(photos / "00.jpg", photos, recipe, **how)
+        return np.load("f.npz")["features"].tolist(), matches
+
+    exact = results({}, "float32")
+    assert results({}, "auto") != exact
+    assert results({"precision": "float32"}, "auto") == exact
+    assert results({"precision": "int8"}, "auto") == results({}, "auto")  # nothing calibrates it
+
+
 @pytest.mark.parametrize("exact_up_to", [0, 1000])
 def test_edited_copies_are_grouped_and_nothing_else_is(cli, monkeypatch, exact_up_to):
     monkeypatch.setattr(sketches, "EXACT_UP_TO", exact_up_to)

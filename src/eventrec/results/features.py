@@ -78,7 +78,8 @@ def pipeline_of(
     """For a job that needs vectors and no classifier."""
     if isinstance(using, Model):
         return using.pipeline
-    pipeline = Pipeline(make_recipe(using), Hardware.choose(device, precision), cache)
+    recipe = make_recipe(using)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     pipeline.without_labels(weights)
     pipeline.refuse_int8()
     return pipeline
