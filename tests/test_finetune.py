@@ -236,6 +236,38 @@ def test_two_processes_reach_the_weights_of_one(example, cli):
     assert "in the same way before" in cli(*flags).err
 
 
+CALLERS_JOB = """
+import os, sys
+import torch
+from torch import distributed
+import eventrec
+
+data, rank = sys.argv[1], int(os.environ["RANK"])
+eventrec.fit(data, eventrec.make_recipe(backbone="toy"), shots=2, device="cpu")
+assert os.environ["WORLD_SIZE"] == "2"
+
+distributed.init_process_group("gloo")
+if rank == 1:
+    settings = {"finetune.steps": 2, "finetune.batch": 4}
+    recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings=settings)
+    eventrec.fit(data, recipe, shots=2, device="cpu")
+distributed.all_reduce(count := torch.ones(1))
+open(f"rank{rank}", "w").write(str(int(count)))
+distributed.destroy_process_group()
+"""
+
+
+def test_fit_leaves_a_callers_torchrun_job_and_process_group_alone(example):
+    Path("job.py").write_text(CALLERS_JOB)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    command = [sys.executable, "-m", "torch.distributed.run", *flags.split(), "job.py", example]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert [Path(f"rank{rank}").read_text() for rank in (0, 1)] == ["2", "2"]
+
+
 def test_a_killed_run_resumes_to_the_same_weights(example, cli):
     flags = [*TUNE, str(example), "--steps", "120", "--batch", "8"]
     command = [sys.executable, "-m", "eventrec", *flags, "--set", "finetune.checkpoint_seconds=0"]

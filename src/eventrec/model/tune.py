@@ -18,6 +18,8 @@ def fine_tuned(
 
     All sets come at once because under torchrun the other processes leave after this step.
     """
+    if not any(stream.finetune for stream in pipeline.recipe.streams):
+        return [pipeline for _ in sets]
     with team.together(pipeline.hardware.device):
         trained = [_train(pipeline, train, seed, left_out) for train in sets]
     return [pipeline.with_tuned(nets) if nets else pipeline for nets in trained]
