@@ -118,7 +118,7 @@ def test_another_architectures_weights_are_refused(backbone, message, tmp_path):
 def test_missing_weights_say_how_to_get_them_and_telemetry_is_off(monkeypatch):
     import huggingface_hub
 
-    def refuse(*_):
+    def refuse(*_, **__):
         assert huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY
         raise OSError("no route")
 

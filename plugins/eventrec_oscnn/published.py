@@ -29,7 +29,13 @@ def _places205(depth: int) -> Published:
 
 
 VGG19_IMAGENET = Published("https://huggingface.co/timm/vgg19.tv_in1k", "BSD-3-Clause", _TORCH)
-VGG16_IMAGENET = Published("https://huggingface.co/timm/vgg16.tv_in1k", "BSD-3-Clause", _TORCH)
+VGG16_IMAGENET = Published(
+    "https://huggingface.co/timm/vgg16.tv_in1k",
+    "BSD-3-Clause",
+    _TORCH,
+    sha256="57b026918159a6bf9faf8405c3a551903768e7138989d9c6224a14227203fad8",
+    revision="b8d8aa2dd860af9233c8c67385a8097fd6c35d3f",
+)
 VGG19_PLACES, VGG16_PLACES = _places205(19), _places205(16)
 VGG16_PLACES365 = Published(f"{_MIT}/vgg16_places365.caffemodel", "CC BY", _PLACES365)
 RESNET18_PLACES365 = Published(f"{_MIT}/resnet18_places365.pth.tar", "CC BY", _TORCH)

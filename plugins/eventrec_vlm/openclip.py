@@ -68,7 +68,7 @@ class B32(OpenClip):
 
     def __init__(self) -> None:
         record = published.CLIP_B32
-        self.repository = Repository(record.source.removeprefix(published.HUB), "open-clip")
+        self.repository = Repository.pinned(record, "open-clip", {})  # open_clip has its tokenizer
         self.layers, self.preprocessing = tower_layers(12), record.preprocessing
         self.config = {
             "embed_dim": 512,

@@ -1,19 +1,29 @@
 """A model's files: in a folder, or on the Hugging Face hub."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
-from eventrec.plugin import EventrecError, UsageError, hub_file, reason
+from eventrec.plugin import EventrecError, Published, UsageError, hub_file, reason
+from eventrec_vlm.published import HUB
 
 
 @dataclass(frozen=True)
 class Repository:
     name: str  # OWNER/NAME, or the absolute path that the core makes of a folder
     family: str
+    revision: str | None = None  # the commit on the hub
+    checksums: Mapping[str, str | None] = field(default_factory=dict)  # SHA-256, by file name
+
+    @classmethod
+    def pinned(cls, record: Published, family: str, other_files: Mapping[str, str]) -> Self:
+        """A record's repository. `other_files` has the checksums of all but the weights."""
+        checksums = {record.hub_name: record.sha256, **other_files}
+        return cls(record.source.removeprefix(HUB), family, record.revision, checksums)
 
     def __post_init__(self) -> None:
         if not (self.folder or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name)):
@@ -31,7 +41,8 @@ class Repository:
         """From the hub, the first of these; from a folder, the first that it has."""
         if not self.folder:
             remedy = f"check the name, or get that repository and use {self.family}:FOLDER"
-            return hub_file(self.name, names[0], remedy)
+            sha256 = self.checksums.get(names[0])
+            return hub_file(self.name, names[0], remedy, revision=self.revision, sha256=sha256)
         if found := next((p for name in names if (p := self.folder / name).is_file()), None):
             return found
         raise EventrecError(f"{self.folder} has no {names[0]}, which a {self.family} model needs.")
@@ -45,7 +56,11 @@ class Repository:
 
     def tokenizer_folder(self) -> Path:
         """Where transformers finds the tokenizer without using the network."""
-        first_siglip = (
-            self.json("tokenizer_config.json").get("tokenizer_class") == "SiglipTokenizer"
-        )
-        return self.file("spiece.model" if first_siglip else "tokenizer.json").parent
+        config = "tokenizer_config.json"
+        first_siglip = self.json(config).get("tokenizer_class") == "SiglipTokenizer"
+        vocabulary = "spiece.model" if first_siglip else "tokenizer.json"
+        if self.file(vocabulary).parent != self.file(config).parent:
+            # They are copies from two commits. With no checksum, only our own commit's will do.
+            for name in (config, vocabulary):
+                replace(self, checksums={}).file(name)
+        return self.file(vocabulary).parent

@@ -65,7 +65,7 @@ class _Named(Siglip):
     sizes: tuple[int, int, int]  # depth, width, attention heads
 
     def __init__(self) -> None:
-        self.repository = Repository(self.record.source.removeprefix(published.HUB), "siglip")
+        self.repository = Repository.pinned(self.record, "siglip", published.SIGLIP2_TOKENIZER)
         depth, width, heads = self.sizes
         self.layers, self.preprocessing = tower_layers(depth), self.record.preprocessing
         tower = {

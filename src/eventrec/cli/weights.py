@@ -32,7 +32,7 @@ def facts(record: Published) -> list[str]:
         f"Licence: {record.licence}",
         f"Input: RGB 0-255 less {mean}" + (f" over {std}" if std != "1" else ""),
         f"SHA-256: {record.sha256 or 'unknown'}",
-        f"Source: {record.source}",
+        f"Source: {record.source}" + (f" at {record.revision}" if record.revision else ""),
     ]
 
 

@@ -16,7 +16,7 @@ from eventrec.features.runner import Runner
 from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.plugin import Backbone
 from eventrec.plugin.registry import registry
-from eventrec.plugin.weights import store
+from eventrec.plugin.weights import hub, store
 from eventrec.tensors import checksum
 from eventrec.terminal import log
 
@@ -31,6 +31,7 @@ class Source:
     weights: Path | None = None  # safetensors
     sha256: str | None = None  # of the weights as they were published or supplied
     supplied: Path | None = None  # the user's file for this run
+    fitted_sha256: str | None = None  # of the weights that a saved model was fitted with
 
     @property
     def architecture(self) -> tuple[str, dict[str, Any]]:
@@ -84,7 +85,14 @@ class Source:
             log.info(words, self.name, file.origin, file.sha256)
 
     def _published(self, digest: Callable[[Path], str]) -> store.WeightsFile | None:
-        if record := registry().find("backbone", self.name).component.weights:
+        record = registry().find("backbone", self.name).component.weights
+        pinned = record.sha256 if record else None
+        if self.fitted_sha256 and self.fitted_sha256 != pinned:
+            # The name may stand for a newer upload by now.
+            earlier = hub.earlier_download(self.fitted_sha256, digest)
+            if earlier:
+                return store.identify(earlier, digest)
+        if record:
             return store.fetch(self.name, record, digest)
         path = self.backbone.weights()
         return store.identify(path, digest) if path else None

@@ -22,7 +22,7 @@ from eventrec.errors import EventrecError, WeightsUnavailable
 from eventrec.files import atomic, cache_folder, check_size
 from eventrec.plugin.interfaces import Preprocessing
 from eventrec.plugin.weights.formats import read_weights, weights_format
-from eventrec.plugin.weights.hub import FILE_NAME, hub_file, hub_file_on_disk
+from eventrec.plugin.weights.hub import FILE_NAME, hub_file, is_on_disk
 from eventrec.tensors import write_tensors
 from eventrec.terminal import log
 
@@ -39,6 +39,7 @@ class Published:
     sha256: str | None = None  # or its first digits
     alternatives: tuple[str, ...] = ()  # backbones to suggest when the download fails
     hub_name: str = FILE_NAME  # the file, in a repository on the hub
+    revision: str | None = None  # that repository's commit
 
     @property
     def file_name(self) -> str:
@@ -104,7 +105,9 @@ def on_disk(record: Published) -> bool:
     if _placed(record) or recall(_key(record)):
         return True
     repository = record.source.removeprefix(_HUB)
-    return _from_hub(record) and bool(hub_file_on_disk(repository, record.hub_name))
+    return _from_hub(record) and is_on_disk(
+        repository, record.hub_name, record.revision, record.sha256
+    )
 
 
 def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> WeightsFile:
@@ -120,7 +123,14 @@ def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> Weight
     if known := recall(_key(record)):
         return known
     if _from_hub(record):
-        return identify(hub_file(record.source.removeprefix(_HUB), record.hub_name), digest)
+        path = hub_file(
+            record.source.removeprefix(_HUB),
+            record.hub_name,
+            revision=record.revision,
+            sha256=record.sha256,
+            digest=digest,
+        )
+        return identify(path, digest)
     return _download(name, record)
 
 
