@@ -2,6 +2,9 @@
 
 import json
 import logging
+import math
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -10,7 +13,7 @@ import open_clip
 import pytest
 import torch
 import transformers
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 from torch.nn import functional as F
 
@@ -153,3 +156,32 @@ def test_threads_that_load_towers_at_once_leave_the_libraries_logging_as_it_was(
         for encode in pool.map(backbone.text_encoder, [backbone.weights()] * 12):
             torch.testing.assert_close(encode(TEXTS), tower[2]())
     assert [logger.getEffectiveLevel() for logger in loggers] == levels
+
+
+READS_THE_SCALE = """
+import sys
+from pathlib import Path
+from eventrec import registry
+
+print(registry().create("backbone", sys.argv[1]).logit_scale(Path("trained.safetensors")))
+assert not {"transformers", "open_clip"} & set(sys.modules)
+"""
+
+
+def test_the_logit_scale_is_read_without_the_networks_library(tower):
+    state = load_file(registry().create("backbone", tower[0]).weights())
+    state["logit_scale"] = torch.full_like(state["logit_scale"], math.log(42))
+    save_file(state, "trained.safetensors")
+    printed = subprocess.check_output([sys.executable, "-c", READS_THE_SCALE, tower[0]])
+    assert float(printed) == pytest.approx(42)
+
+
+@pytest.mark.parametrize("name", ["siglip2", "siglip2-large", "clip-b32"])
+def test_a_missing_logit_scale_is_clips_and_a_damaged_one_is_refused(name):
+    backbone, path = registry().create("backbone", name), Path("weights.safetensors")
+    save_file({"other": torch.ones(1)}, path)
+    assert backbone.logit_scale(path) == backbone.logit_scale(None) == 100
+    for damaged in (torch.tensor(math.nan), torch.tensor(1e4), torch.ones(2)):
+        save_file({"logit_scale": damaged}, path)
+        with pytest.raises(EventrecError, match="logit_scale"):
+            backbone.logit_scale(path)

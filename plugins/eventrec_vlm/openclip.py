@@ -12,6 +12,7 @@ from eventrec_vlm import published
 from eventrec_vlm.layers import tower_layers
 from eventrec_vlm.loading import LOADING
 from eventrec_vlm.repository import Repository
+from eventrec_vlm.scale import stored_logit_scale
 
 CONFIG = "open_clip_config.json"
 
@@ -61,6 +62,9 @@ class OpenClip:
 
             tokenize, model = tokenizer(self.config, self.repository), build(self.config, weights)
         return lambda texts: model.encode_text(tokenize(list(texts)))
+
+    def logit_scale(self, weights: Path | None) -> float:
+        return stored_logit_scale(weights)
 
 
 class B32(OpenClip):

@@ -13,6 +13,7 @@ from eventrec_vlm import published
 from eventrec_vlm.layers import tower_layers
 from eventrec_vlm.loading import LOADING
 from eventrec_vlm.repository import Repository
+from eventrec_vlm.scale import stored_logit_scale
 
 
 class Siglip:
@@ -56,6 +57,9 @@ class Siglip:
             from eventrec_vlm.siglip_towers import TextTower, build
 
             return TextTower(build(self.config, weights).text_model, folder)
+
+    def logit_scale(self, weights: Path | None) -> float:
+        return stored_logit_scale(weights)
 
 
 class _Named(Siglip):
