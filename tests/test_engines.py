@@ -1,5 +1,6 @@
 """Converted networks against torch, int8, and what OpenVINO must not do."""
 
+import errno
 import json
 import os
 import subprocess
@@ -15,7 +16,8 @@ from torch import nn
 
 import eventrec
 from eventrec import make_recipe
-from eventrec.features import runner
+from eventrec.features import int8, runner
+from eventrec.features.cache import weights_cache
 from eventrec.features.engine import OnViews, TorchEngine
 from eventrec.features.hardware import Hardware
 from eventrec.features.views import make_views
@@ -56,6 +58,7 @@ def test_a_converted_network_agrees_with_torch_and_is_made_once(example, monkeyp
         lambda x: torch.from_numpy(np.sqrt(x.numpy())),  # a trace keeps it as a constant
         lambda x: x if len(x) > 1 else x.roll(1, 1),  # a trace keeps one branch
         lambda x: torch.special.i1(x),  # OpenVINO has no such operation
+        lambda x: x.reshape(len(x), 48, 1, -1),  # a trace keeps the batch's size
     ],
 )
 def test_a_network_that_converts_wrongly_or_not_at_all_runs_in_torch(
@@ -71,6 +74,69 @@ def test_a_network_that_converts_wrongly_or_not_at_all_runs_in_torch(
 
 
 @pytest.mark.parametrize(
+    "error",
+    [
+        OSError(errno.ENOSPC, "No space left on device"),
+        MemoryError(),  # which OpenVINO wraps in a RuntimeError
+        RuntimeError("DefaultCPUAllocator: can't allocate memory"),
+        AttributeError("partially initialized module 'sympy' has no attribute 'core'"),
+    ],
+    ids=lambda error: type(error).__name__,
+)
+def test_a_passing_failure_to_convert_leaves_nothing_behind(error, cli, example, monkeypatch):
+    forward = toy_backbone.ToyNet.forward
+
+    def fail_in_tracing(network, x):
+        if torch.jit.is_tracing():
+            raise error
+        return forward(network, x)
+
+    asked = ("extract", example / "val/parade", *TOY, "--force", "--output", "f.npz")
+    with monkeypatch.context() as patch:
+        patch.setattr(toy_backbone.ToyNet, "forward", fail_in_tracing)
+        assert "runs in torch" in cli(*asked).err
+    later = cli(*asked).err
+    assert "Converting" in later
+    assert "runs in torch" not in later
+    assert "the network ran on 6" in later  # torch's maps were not kept as OpenVINO's
+
+
+def toy_runner(precision, layer="fc"):
+    toy = toy_backbone.Toy()
+
+    def build():
+        return OnViews(toy.network([layer], None), toy.preprocessing)
+
+    hardware = Hardware.choose("cpu", precision)
+    return runner.Runner("toy", "", [layer], toy.preprocessing, build, hardware)
+
+
+def test_a_refusal_that_may_have_had_any_cause_is_tried_again():
+    from eventrec.features.converted import VERSION, OpenVinoEngine
+
+    toy = toy_runner("float32")
+    with weights_cache() as cache:
+        cache.put(toy._key("refused", VERSION, toy.layers), b"yes")
+    assert isinstance(toy.engine, OpenVinoEngine)
+
+
+def test_running_out_of_memory_is_not_held_against_half_precision(monkeypatch):
+    monkeypatch.setenv("EVENTREC_ENGINE", "torch")
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    forward = toy_backbone.ToyNet.forward
+
+    def fail_in_half(network, x):
+        if torch.is_autocast_enabled("cpu"):
+            raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+        return forward(network, x)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(toy_backbone.ToyNet, "forward", fail_in_half)
+        assert toy_runner("auto").precision == "float32"
+    assert toy_runner("auto").precision == "bfloat16"
+
+
+@pytest.mark.parametrize(
     ("change", "wanted"),
     [
         (lambda x: x, "bfloat16"),
@@ -83,10 +149,7 @@ def test_auto_leaves_half_precision_where_it_changes_the_features(change, wanted
     monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
     forward = toy_backbone.ToyNet.forward
     monkeypatch.setattr(toy_backbone.ToyNet, "forward", lambda s, x: [change(forward(s, x)[0])])
-    toy = toy_backbone.Toy()
-    build = lambda: OnViews(toy.network(["fc"], None), toy.preprocessing)  # noqa: E731
-    hardware = Hardware.choose("cpu", "auto")
-    assert runner.Runner("toy", "", ["fc"], toy.preprocessing, build, hardware).precision == wanted
+    assert toy_runner("auto").precision == wanted
 
 
 class Tokens(nn.Module):
@@ -130,6 +193,43 @@ def test_int8_is_stored_with_the_model_and_ignores_the_other_photos(cli, example
     asked = ("predict", fitted[0]["path"], "--model", "out", "--format", "jsonl", "--device", "cpu")
     elsewhere = json.loads(new_process(*asked, EVENTREC_CACHE_DIR="other").stdout)
     assert elsewhere["scores"] == pytest.approx(fitted[0]["scores"], abs=1e-3)
+
+
+def test_int8_is_checked_once_on_each_machine_and_gives_way_where_it_fails(
+    cli, example, monkeypatch
+):
+    assert (
+        "changes its features"
+        not in cli("run", example, *TOY, "--precision", "int8", "--out", "out").err
+    )
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    asked = ("predict", example / "val/parade", "--model", "out", "--format", "jsonl")
+    exact, quantise = cli(*asked, "--precision", "float32").out, int8.quantise
+
+    def quantise_wrongly(network, state):
+        narrow = torch.tensor([[1], [0.001], [1]])  # steps so small that every value saturates
+        return quantise(network, {layer: levels * narrow for layer, levels in state.items()})
+
+    with monkeypatch.context() as elsewhere:
+        elsewhere.setattr("eventrec.features.converted.cpu_name", lambda: "another CPU")
+        elsewhere.setattr(int8, "quantise", quantise_wrongly)
+        first = cli(*asked)
+        elsewhere.setattr(toy_backbone.Toy, "network", lambda *_: pytest.fail("checked again"))
+        for done in (first, cli(*asked, "--precision", "int8")):
+            assert "int8 changes its features" in done.err
+            assert done.out == exact
+    assert cli(*asked).out != exact
+
+
+@pytest.mark.parametrize(
+    ("layer", "cosine", "holds"),
+    [("fc", 0.97, True), ("fc", 0.94, False), ("conv2", 0.89, True), ("conv2", 0.8, False)],
+)
+def test_int8_may_change_a_local_layer_more_than_a_global_one(layer, cosine, holds, monkeypatch):
+    toy = toy_runner("int8", layer)
+    toy.calibrate("", lambda: toy._probes)
+    monkeypatch.setattr(runner, "_cosines", lambda *_: torch.tensor([[cosine]]))
+    assert (toy.precision == "int8") == holds
 
 
 def test_running_out_of_memory_makes_batches_smaller(batches):

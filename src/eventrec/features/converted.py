@@ -33,10 +33,14 @@ def cpu_name() -> str:
     return str(_core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
 
 
+def arithmetic() -> str:
+    """What decides the numbers that a network gives on this machine."""
+    return repr((VERSION, cpu_name(), _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")))
+
+
 def machine() -> str:
     """All that a compiled network depends on, apart from the network."""
-    abilities = _core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return repr((VERSION, cpu_name(), abilities, torch.get_num_threads(), _streams()))
+    return repr((arithmetic(), torch.get_num_threads(), _streams()))
 
 
 def convert(module: OnViews, example: Tensor) -> Network:

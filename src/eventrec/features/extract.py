@@ -128,7 +128,7 @@ class Extractor:
                         "check its weights, or try --precision float32."
                     )
                 maps[layer].append(result.unflatten(0, (len(photos), -1)))
-        if self.cache and self.cache.adding:
+        if self.cache and self.cache.adding and source.runner.cacheable:
             self.cache.put_all(
                 (self._key(photo, source, layer), data)
                 for layer, groups in maps.items()

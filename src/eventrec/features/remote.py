@@ -31,6 +31,7 @@ class Result(msgspec.Struct):
     digest: str
     error: str | None
     entries: list[list[bytes]]  # for each source and layer
+    cacheable: bool
 
 
 @dataclass
@@ -84,7 +85,8 @@ class RemoteExtractor(Extractor):
             entries += [(self._key(photo, source, layer), data) for layer, data in named.items()]
         if self.cache and stamped:
             self.cache.remember(stamped, photo.digest)
-            self.cache.put_all(entries)
+            if result.cacheable:
+                self.cache.put_all(entries)
         self.network_runs += 1
         return photo
 
@@ -136,9 +138,10 @@ def _work(stored: Any, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
     indices, names = zip(*msgspec.msgpack.decode(task["photos"]), strict=True)
     for batch in extractor.batches([Path(os.fsdecode(name)) for name in names]):
         entries = [[list(packed(groups)) for groups in m.values()] for m in batch.maps.values()]
+        cacheable = all(source.runner.cacheable for source in extractor.sources)
         for row, photo in enumerate(batch.photos):
             own = [[layer[row] for layer in source] for source in entries]
-            result = Result(indices[photo.index], photo.digest, photo.error, own)
+            result = Result(indices[photo.index], photo.digest, photo.error, own, cacheable)
             yield {"result": msgspec.msgpack.encode(result)}
 
 

@@ -7,16 +7,17 @@ import hashlib
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from eventrec.errors import unknown
+from eventrec.errors import reason, unknown
 from eventrec.features.cache import Cache, weights_cache
 from eventrec.features.engine import Engine, OnViews, TorchEngine
+from eventrec.features.failures import cause_of, is_lasting
 from eventrec.features.hardware import Hardware, Precision, fastest_float
 from eventrec.features.once import SETTING_UP, made_once
 from eventrec.features.views import make_views
@@ -27,6 +28,8 @@ from eventrec.terminal import log
 
 SAME = 0.9999  # the least cosine between a converted network's maps and torch's
 CLOSE = 0.998  # the least mean cosine between half precision and float32, for `auto`
+# Likewise for int8, which costs a map with a grid more. docs/running.md has what networks keep.
+CLOSE_INT8_GLOBAL, CLOSE_INT8_LOCAL = 0.95, 0.85
 
 
 @dataclass
@@ -38,12 +41,14 @@ class Runner:
     build: Callable[[], OnViews]
     hardware: Hardware
     quantised: State | None = None  # the calibration for int8; set before the network first runs
+    # False once torch stands in for OpenVINO in this job only: `description` is then untrue.
+    cacheable: bool = field(default=True, init=False)
 
     @made_once
     def precision(self) -> Precision:
-        """Without a quantised network that can run here, int8 gives way to `auto`."""
+        """Without a quantised network that holds here, int8 gives way to `auto`."""
         asked = self.hardware.precision
-        if asked == "int8" and self.quantised and self._converts("int8"):
+        if asked == "int8" and self.quantised and self._converts("int8") and self._holds("int8"):
             return asked
         if asked == "int8" or (self.hardware.auto and asked != "float32"):
             half = fastest_float(self.hardware.device)
@@ -119,9 +124,10 @@ class Runner:
 
     def _converted(self, cache: Cache) -> Any:
         """The network for OpenVINO, if that gives what torch gives; else None."""
-        from eventrec.features.converted import VERSION, OpenVinoEngine, convert
+        from eventrec.features.converted import OpenVinoEngine, convert
 
-        if cache.get(refused := self._key("refused", VERSION, self.layers)):
+        refused = self._key("unconvertible", self._arithmetic("float32"), self.layers)
+        if cache.get(refused):
             return None
         log.info("Converting %s for this CPU; later runs skip this.", self.name)
         module = self.build()
@@ -134,30 +140,73 @@ class Runner:
         except MemoryError:
             raise
         except Exception as error:  # tracing and converting raise errors of every type
-            log.info("%s runs in torch, as OpenVINO can't convert it exactly.", self.name)
             log.debug("The cause: %s", error)
-            cache.put(refused, b"yes")
+            if is_lasting(error):
+                log.info("%s runs in torch, as OpenVINO can't convert it exactly.", self.name)
+                cache.put(refused, b"yes")
+            else:
+                log.warning(
+                    "%s runs in torch and is not cached this time, as converting it failed (%s); "
+                    "if that goes on, set EVENTREC_ENGINE=torch.",
+                    self.name,
+                    reason(cause_of(error)),
+                )
+                self.cacheable = False
             return None
         return network
 
-    def _holds(self, half: Precision) -> bool:
+    def _holds(self, precision: Precision) -> bool:
         """Known layer by layer, so that a job on some of another's layers needs no new check."""
-        how = (half, self.hardware.device.type, self._converts(half))
-        keys = [self._key("cosine", how, layer) for layer in self.layers]
+        how = (precision, self._arithmetic(precision), self._int8_digest(precision))
+        bars = (CLOSE, CLOSE_INT8_GLOBAL, CLOSE_INT8_LOCAL)
+        keys = [self._key("holds", how, bars, layer) for layer in self.layers]
         with weights_cache() as cache:
-            cosines = [float(kept) for key in keys if (kept := cache.get(key))]
-            if len(cosines) < len(keys):
-                exact = TorchEngine(self.build(), replace(self.hardware, precision="float32"))
-                wanted, engine = [exact(views) for views in self._probes], self._open(half)
-                try:
-                    cosines = _cosines(engine, self._probes, wanted).mean(0).tolist()
-                except (TypeError, RuntimeError):  # an operation that has no half precision
-                    cosines = [0.0] * len(keys)
-                for key, cosine in zip(keys, cosines, strict=True):
-                    cache.put(key, repr(cosine).encode())
-        if not (holds := all(cosine >= CLOSE for cosine in cosines)):
-            log.info("%s runs in float32, as %s changes its features.", self.name, half)
-        return holds
+            verdicts = [kept == b"yes" for kept in map(cache.get, keys) if kept]
+            if len(verdicts) < len(keys):
+                checked = self._check(precision)
+                if checked is None:
+                    return False
+                verdicts = checked
+                if self.cacheable:
+                    for key, holds in zip(keys, verdicts, strict=True):
+                        cache.put(key, b"yes" if holds else b"no")
+        if all(verdicts):
+            return True
+        if precision == "int8":
+            log.warning("%s runs in floating point, as int8 changes its features here.", self.name)
+        else:
+            log.info("%s runs in float32, as %s changes its features.", self.name, precision)
+        return False
+
+    def _check(self, precision: Precision) -> list[bool] | None:
+        """Whether each layer stays close to float32, or None if that can't be found out now."""
+        exact = TorchEngine(self.build(), replace(self.hardware, precision="float32"))
+        wanted = [exact(views) for views in self._probes]
+        try:
+            engine = self._compiled("int8") if precision == "int8" else self._open(precision)
+            if engine is None:
+                return None
+            cosines = _cosines(engine, self._probes, wanted).mean(0).tolist()
+        except (TypeError, RuntimeError) as error:
+            if is_lasting(error):  # an operation that doesn't have this precision
+                return [False] * len(self.layers)
+            log.warning("%s doesn't run in %s this time (%s).", self.name, precision, reason(error))
+            return None
+        bars = [_least_cosine(precision, maps) for maps in wanted[0]]
+        return [cosine >= bar for cosine, bar in zip(cosines, bars, strict=True)]
+
+    def _arithmetic(self, precision: Precision) -> str:
+        """What a check's result depends on, apart from the network. Machines may share a cache."""
+        device = self.hardware.device
+        if self._converts(precision):
+            from eventrec.features.converted import arithmetic
+
+            processor = arithmetic()
+        elif device.type == "cuda":
+            processor = torch.cuda.get_device_name(device)
+        else:
+            processor = torch.backends.cpu.get_cpu_capability()
+        return repr((str(torch.__version__), processor))
 
     @made_once
     def _probes(self) -> list[Tensor]:
@@ -178,6 +227,13 @@ class Runner:
 
     def _key(self, *facts: object) -> bytes:
         return hashlib.sha256(repr((self.identity, self.preprocessing, facts)).encode()).digest()
+
+
+def _least_cosine(precision: Precision, maps: Tensor) -> float:
+    """For a layer that gives these maps (B, H, W, C)."""
+    if precision != "int8":
+        return CLOSE
+    return CLOSE_INT8_GLOBAL if maps.shape[1:3] == (1, 1) else CLOSE_INT8_LOCAL
 
 
 def _cosines(

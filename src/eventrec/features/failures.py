@@ -1,0 +1,27 @@
+"""Which failures say something about a network, and so are worth remembering."""
+
+import re
+
+# OpenVINO raises this in place of whatever went wrong in tracing, even a MemoryError.
+_WRAPPER = "Couldn't get TorchScript module"
+# The libraries give most failures as a RuntimeError, so only the words tell them apart.
+_LASTING_WORDS = (
+    "No conversion rule found",  # OpenVINO lacks an operation
+    "shape_inference",  # the trace kept a shape that other batches don't have
+    r"\b[Tt]racer\b|\btraced\b",  # torch can't trace the network
+    "not implemented for|dtype|scalar type|should be the same",  # it has no half precision
+)
+
+
+def cause_of(error: BaseException) -> BaseException:
+    if str(error).startswith(_WRAPPER) and error.__context__:
+        return error.__context__
+    return error
+
+
+def is_lasting(error: BaseException) -> bool:
+    """Any failure that isn't recognised may pass, as a full disk or a lack of memory does."""
+    cause = cause_of(error)
+    if isinstance(cause, TypeError | ValueError | NotImplementedError):
+        return True
+    return any(re.search(words, str(cause)) for words in _LASTING_WORDS)
