@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from benchmarks.bench import Bench, Row, process, timed
-from eventrec.model.judge import Judge, Task
+from eventrec.model.calibrated import CalibratedClassifier, Task
 from eventrec.model.rows import FileRows
 from eventrec_classifiers.linear import Svm
 
@@ -39,8 +39,8 @@ def fit(work: Path, count: int, width: int) -> None:
         for vector in (vector for block in labels.split(128) for vector in draw(block)):
             stored.append(vector, [width])
         task = Task(labels, [str(number) for number in range(CLASSES)], 0)
-        seconds, judge = timed(lambda: Judge.fit(Svm, stored, task, None))
-    right = judge.classifier.scores(draw(test)).argmax(1) == test
+        seconds, fitted = timed(lambda: CalibratedClassifier.fit(Svm, stored, task, None))
+    right = fitted.raw_scores(draw(test)).argmax(1) == test
     (work / "result").write_text(f"{seconds} {100 * right.float().mean()}")
 
 

@@ -23,7 +23,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     def ours(model: str, photos: Sequence[Path], engines: bool = True) -> float:
         cache = bench.cache_without_photos() if engines else tempfile.mkdtemp(dir=work)
-        flags = ("--model", work / model, "--output", work / "ours.jsonl", "--force")
+        flags = ("--model", work / model, "--output", work / "ours.jsonl", "--force", "--no-reject")
         return process(*EVENTREC, "predict", *photos, *flags, EVENTREC_CACHE_DIR=cache).seconds
 
     def theirs(photos: Sequence[Path], offline: str = "1") -> float:
@@ -37,7 +37,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     loop, default = theirs(paths), eventrec.load(work / "default")
     vectors = torch.nn.functional.normalize(torch.from_numpy(np.load(work / "theirs.npy")))
-    reference = mean_ap(val, default.classes, default.head.scores(vectors[: len(val)])[0])
+    reference = mean_ap(val, default.classes, default.head.scores(vectors[: len(val)]).closed)
     for name in MODELS:
         seconds = ours(name, paths)
         lines = (work / "ours.jsonl").read_text().splitlines()[: len(val)]

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -133,3 +134,12 @@ def server(monkeypatch):
         state.url = f"http://127.0.0.1:{running.server_port}"
         yield state
         running.shutdown()
+
+
+@pytest.fixture
+def labels_of(cli):
+    def predict(*arguments):
+        lines = cli("predict", *arguments, "--format", "jsonl").out.splitlines()
+        return [json.loads(line)["label"] for line in lines]
+
+    return predict

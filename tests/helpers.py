@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, ImageColor
 
 EVENTREC = [sys.executable, "-m", "eventrec"]
 AWKWARD = ["<b>&amp;", 'say "it\'s"', "=1+1", "[red]x[/red]", "a|b", "婚礼", "</script><!--"]
@@ -55,3 +55,19 @@ def many(count):
     Path("p").mkdir()
     for number in range(count):
         clouds(number, (64, 48)).save(f"p/{number:04}.jpg")
+
+
+def paint(folder, colour, count, spread=12):
+    """Photos near a colour, which differ from those of any other folder."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(list(str(folder).encode()))
+    for number in range(count):
+        shade = np.clip(ImageColor.getrgb(colour) + random.normal(0, spread, 3), 0, 255)
+        Image.new("RGB", (20, 20), tuple(shade.astype(int))).save(f"{folder}/{colour}{number}.png")
+
+
+def painted_set(classes, train=12, val=6, spread=12):
+    for name, colour in classes.items():
+        paint(f"set/train/{name}", colour, train, spread)
+        paint(f"set/val/{name}", colour, val, spread)
+    return "set"

@@ -16,8 +16,7 @@ from sklearn.svm import SVC
 
 from eventrec.model import calibrate
 from eventrec.model import rows as rows_module
-from eventrec.model.gate import LOST
-from eventrec.model.judge import Judge, Task
+from eventrec.model.calibrated import CalibratedClassifier, Task
 from eventrec.results.precision import average_precisions, calibration_error
 from eventrec_classifiers import linear
 from eventrec_classifiers.knn import Knn
@@ -156,10 +155,12 @@ def test_calibration_recovers_the_true_probabilities():
 
 def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk):
     x, y, test, truth = problem(4, 800, count=400, signal=0.07)
-    judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None)
-    fitted = judge.classifier
+    calibrated = CalibratedClassifier.fit(
+        linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None
+    )
+    fitted = calibrated.classifier
     assert (fitted.scores(torch.tensor(x)).argmax(1).numpy() == y).mean() > 0.97
-    confidence, label = judge.probabilities(fitted.scores(torch.tensor(test))).max(1)
+    confidence, label = calibrated.probabilities(fitted.scores(torch.tensor(test))).max(1)
     accuracy = (label.numpy() == truth).mean()
     assert accuracy < 0.8
     assert float(confidence.mean()) == pytest.approx(accuracy, abs=0.08)
@@ -167,19 +168,11 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
 
 def test_two_photos_a_class_are_enough_to_be_confident(on_disk):
     x, y, test, _ = problem(20, 100, count=40, signal=1.5)
-    judge = Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None)
-    fitted = judge.classifier
-    assert judge.probabilities(fitted.scores(torch.tensor(test))).amax(1).mean() > 0.9
-
-
-def test_the_gate_turns_away_the_stated_share_of_new_rows(on_disk):
-    x, y, test, _ = problem(4, 20, count=1000, signal=1)
-    judge, test = (
-        Judge.fit(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None),
-        torch.tensor(test),
+    calibrated = CalibratedClassifier.fit(
+        linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None
     )
-    passed = judge.gate.passes(test, judge.classifier.scores(test))
-    assert 1 - passed.float().mean() == pytest.approx(LOST, abs=0.025)
+    fitted = calibrated.classifier
+    assert calibrated.probabilities(fitted.scores(torch.tensor(test))).amax(1).mean() > 0.9
 
 
 def test_calibration_error_matches_scikit_learns_curve():

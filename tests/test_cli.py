@@ -118,7 +118,7 @@ def test_broken_photos_are_named_counted_and_never_scored(cli, data):
     [
         ("run empty", 1, "no photos in empty, only 1 file of unsupported kinds"),
         ("run nowhere", 1, "does not exist"),
-        ("run one", 1, "only the class 'parade'"),
+        ("run one --finetune", 1, "a second class beside 'parade'"),
         ("run data/train/parade", 1, "folder of its name"),
         ("run data --tap conv3", 2, "no tap or layer named 'conv3'"),
         ("run data --encoder fischer", 2, "did you mean 'fisher'"),

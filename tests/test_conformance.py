@@ -19,7 +19,8 @@ BUILT_IN = [
 
 
 @pytest.mark.parametrize(
-    ("kind", "name"), [*BUILT_IN, ("backbone", "toy"), ("backbone", "toy-colours")]
+    ("kind", "name"),
+    [*BUILT_IN, ("backbone", "toy"), ("backbone", "toy-colours"), ("classifier", "toy-nearest")],
 )
 def test_component_conforms(kind, name):
     testing.check(kind, name)

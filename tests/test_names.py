@@ -8,37 +8,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_colours
-from PIL import Image, ImageColor
 
 import eventrec
+from helpers import paint, painted_set
 from results import metrics, scores
 
 COLOURS = ("--backbone", "toy-colours")
-
-
-def paint(folder, colour, count, spread=12):
-    """Photos near a colour, which differ from those of any other folder."""
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    random = np.random.default_rng(list(str(folder).encode()))
-    for number in range(count):
-        shade = np.clip(ImageColor.getrgb(colour) + random.normal(0, spread, 3), 0, 255)
-        Image.new("RGB", (20, 20), tuple(shade.astype(int))).save(f"{folder}/{colour}{number}.png")
-
-
-def painted(classes, train=12, val=6, spread=12):
-    for name, colour in classes.items():
-        paint(f"set/train/{name}", colour, train, spread)
-        paint(f"set/val/{name}", colour, val, spread)
-    return "set"
-
-
-@pytest.fixture
-def labels_of(cli):
-    def predict(*arguments):
-        lines = cli("predict", *arguments, "--format", "jsonl").out.splitlines()
-        return [json.loads(line)["label"] for line in lines]
-
-    return predict
 
 
 def test_names_alone(cli, labels_of):
@@ -56,12 +31,29 @@ def test_names_alone(cli, labels_of):
 def test_with_no_names_the_built_in_vocabulary_is_used(cli):
     paint("new", "red", 1)
     row = json.loads(cli("predict", "new", *COLOURS, "--format", "jsonl").out)
-    assert {"wedding", "4 de Julio"} < set(row["scores"])
-    assert 190 < len(row["scores"]) < 220
+    assert {"wedding", "Halloween", "zoo"} < set(row["scores"])
+    assert not {"4 de Julio", "christening", "bar mitzvah", "Easter"} & set(row["scores"])
+
+
+def test_other_vocabularies_are_used_when_asked_for(cli):
+    paint("new", "red", 1)
+    asked = ("--vocabulary", "festivals", "--vocabulary", "Rites", "--labels", "red,diwali")
+    row = json.loads(cli("predict", "new", *COLOURS, *asked, "--format", "jsonl").out)
+    assert {"4 de Julio", "christening", "diwali"} < set(row["scores"])
+    assert not {"wedding", "Diwali"} & set(row["scores"])
+    assert row["label"] == "red"
+    cli("tag", "new", *COLOURS, "--vocabulary", "events", "--dry-run")
+    assert "did you mean 'rites'" in cli("predict", "new", "--vocabulary", "rite", code=2).err
+
+
+def test_numbers_that_tell_names_apart_are_read():
+    toy_colours.read.clear()
+    eventrec.zero_shot("100 metres,400 metres", eventrec.make_recipe(backbone="toy-colours"))
+    assert {"a photo of 100 metres.", "a photo of 400 metres."} <= set(toy_colours.read)
 
 
 def test_evaluate_reads_folder_names_and_counts_before_rejection(cli):
-    data = painted({"0--Red_Parade": "red", "1--BlueFair": "blue", "2--Lime": "lime"}, train=0)
+    data = painted_set({"0--Red_Parade": "red", "1--BlueFair": "blue", "2--Lime": "lime"}, train=0)
     paint("set/val/2--Lime", "teal", 3)
     cli("evaluate", data, "--zero-shot", *COLOURS, "--out", "out")
     assert "a photo of red parade." in toy_colours.read
@@ -71,7 +63,7 @@ def test_evaluate_reads_folder_names_and_counts_before_rejection(cli):
 
 def test_one_photo_a_class_keeps_what_the_names_know():
     names = ["red", "maroon", "blue", "navy", "lime", "green"]
-    data = painted(dict(zip(names, names, strict=True)), train=1, val=20, spread=45)
+    data = painted_set(dict(zip(names, names, strict=True)), train=1, val=20, spread=45)
 
     def accuracy(classifier):
         recipe = eventrec.make_recipe(backbone="toy-colours", classifier=classifier)
@@ -85,14 +77,14 @@ def test_one_photo_a_class_keeps_what_the_names_know():
     "names", [["c01", "c02", "c03", "c04"], ["blue", "lime", "yellow", "red"]], ids=str
 )
 def test_meaningless_or_wrong_names_cost_nothing(names, train, cli):
-    data = painted(dict(zip(names, ["red", "blue", "lime", "yellow"], strict=True)), train)
+    data = painted_set(dict(zip(names, ["red", "blue", "lime", "yellow"], strict=True)), train)
     assert "> text-prior" in cli("run", data, *COLOURS, "--out", "out").err
     assert metrics()["accuracy"] == 1
     assert metrics()["none"] <= 4
 
 
 def test_classes_without_photos_work_beside_the_others(cli, labels_of):
-    data = painted({"red": "red", "blue": "blue"})
+    data = painted_set({"red": "red", "blue": "blue"})
     Path("set/train/lime").mkdir()
     Path("l.csv").write_text("label;description\nsun;something yellow\n")
     done = cli("run", data, *COLOURS, "--labels-file", "l.csv", "--out", "out")
@@ -104,7 +96,7 @@ def test_classes_without_photos_work_beside_the_others(cli, labels_of):
 
 def test_predicting_reads_no_text(monkeypatch):
     run = eventrec.run(
-        painted({"red": "red", "blue": "blue"}),
+        painted_set({"red": "red", "blue": "blue"}),
         eventrec.make_recipe(backbone="toy-colours"),
         out="out",
     )
@@ -125,7 +117,7 @@ def test_a_text_is_read_once():
 
 @pytest.mark.parametrize("classifier", ["text-prior", "svm", "logistic"])
 def test_a_photo_of_no_class_gets_none(classifier, cli, labels_of):
-    data = painted({"red": "red", "blue": "blue", "lime": "lime"}, train=30, val=20)
+    data = painted_set({"red": "red", "blue": "blue", "lime": "lime"}, train=30, val=20)
     cli("run", data, *COLOURS, "--classifier", classifier, "--out", "out")
     assert metrics()["none"] <= 6
     assert metrics()["calibration_error"] < 0.05
@@ -138,7 +130,7 @@ def test_a_photo_of_no_class_gets_none(classifier, cli, labels_of):
     ("folder", "flags"), [("Non-Class", ()), ("other", ("--background", "Other"))]
 )
 def test_a_background_folder_is_learned_as_none(folder, flags, classifier, cli, labels_of):
-    data = painted({"red": "red", "blue": "blue", folder: "maroon"})
+    data = painted_set({"red": "red", "blue": "blue", folder: "maroon"})
     cli("run", data, *COLOURS, "--classifier", classifier, *flags, "--out", "out")
     assert (metrics()["accuracy"], metrics()["per_class"][folder]) == (1, 1)
     assert labels_of(f"set/val/{folder}", "--model", "out") == [None] * 6
@@ -147,7 +139,7 @@ def test_a_background_folder_is_learned_as_none(folder, flags, classifier, cli, 
 
 @pytest.mark.parametrize("fuse", ["features", "scores"])
 def test_streams_with_and_without_text_fuse(fuse, cli):
-    data = painted({"red": "red", "blue": "blue", "lime": "lime"})
+    data = painted_set({"red": "red", "blue": "blue", "lime": "lime"})
     flags = (*COLOURS, "--backbone", "toy", "--set", f"fuse={fuse}", "--out", "out")
     classifier = "text-prior" if fuse == "features" else "svm"
     assert f"> {classifier}" in cli("run", data, *flags).err
@@ -155,7 +147,7 @@ def test_streams_with_and_without_text_fuse(fuse, cli):
 
 
 def test_compare_takes_recipes_and_agrees_with_run(cli):
-    data = painted({"red": "red", "maroon": "maroon", "blue": "blue"}, spread=60)
+    data = painted_set({"red": "red", "maroon": "maroon", "blue": "blue"}, spread=60)
     Path("a.toml").write_text('[[streams]]\nbackbone = "toy-colours"')
     Path("b.toml").write_text('views = "paper"\n[[streams]]\nbackbone = "toy-small"')
     done = cli("compare", data, "--recipe", "a.toml", "--recipe", "b.toml", "--format", "csv")
@@ -166,7 +158,7 @@ def test_compare_takes_recipes_and_agrees_with_run(cli):
 
 
 def test_explain_names_objects_and_scenes(cli):
-    cli("run", painted({"red": "red", "blue": "blue"}), *COLOURS, "--out", "out")
+    cli("run", painted_set({"red": "red", "blue": "blue"}), *COLOURS, "--out", "out")
     asked = ("predict", "set/val/red/red0.png", "--model", "out", "--explain", "--format")
     row = json.loads(cli(*asked, "jsonl").out)
     assert all("red" in name.replace("-", " ").split() for name in row["objects"])
@@ -192,7 +184,7 @@ def test_explain_names_objects_and_scenes(cli):
     ],
 )
 def test_a_mistake_gets_one_sentence(arguments, message, cli, model_file):
-    painted({"red": "red", "blue": "blue"}, 2, 1)
+    painted_set({"red": "red", "blue": "blue"}, 2, 1)
     done = cli(*arguments.replace("MODEL", str(model_file)).split(), code=2)
     assert message in done.err
     assert (done.out, done.err.count("\n")) == ("", 1)

@@ -11,6 +11,7 @@ import eventrec
 
 FORMAT_1 = Path(__file__).parent / "stored/format-1"
 FORMAT_2 = Path(__file__).parent / "stored/format-2"
+FORMAT_3 = Path(__file__).parent / "stored/format-3"
 
 
 def scores(model):
@@ -28,6 +29,25 @@ def test_models(name):
 def test_models_that_can_say_none(name):
     wanted = json.loads((FORMAT_2 / "predictions.json").read_text())[name]
     model = eventrec.load(FORMAT_2 / f"{name}.eventrec", precision="float32")
+    closed = model.predict(FORMAT_2 / "photos", reject=False)
+    assert [row.scores for row in closed] == [pytest.approx(r["scores"], abs=1e-3) for r in wanted]
+    rows = model.predict(FORMAT_2 / "photos")
+    assert [row.label for row in rows] == [row["label"] for row in wanted]
+    assert all(sum(row.scores.values()) < 0.5 for row in rows if not row.label)
+    model.save("again")
+    assert eventrec.load("again").predict(FORMAT_2 / "photos") == rows
+
+
+def test_a_model_of_format_1_tags_only_when_told_not_to_reject(cli):
+    job = ("tag", FORMAT_1 / "photos", "--model", FORMAT_1 / "svm.eventrec", "--dry-run")
+    assert "--no-reject" in cli(*job, code=1).err
+    assert cli(*job, "--no-reject").out.count("create") == 2
+
+
+@pytest.mark.parametrize("name", ["names", "archive"])
+def test_models_with_a_classifier_of_none(name):
+    wanted = json.loads((FORMAT_3 / "predictions.json").read_text())[name]
+    model = eventrec.load(FORMAT_3 / f"{name}.eventrec", precision="float32")
     for got, row in zip(model.predict(FORMAT_2 / "photos"), wanted, strict=True):
         assert (got.label, got.scores) == (row["label"], pytest.approx(row["scores"], abs=1e-3))
 

@@ -19,10 +19,23 @@ WANTED = {"wedding": ["a bride, a groom"], "f\u00eate": [], "10:30 mass": ["in a
         (["0--Parade", "Ice_Skating", "IceHockey"], ["parade", "ice skating", "ice hockey"]),
         (["01 Wedding", "2024-06-01_Picnic", "Non-Class"], ["wedding", "picnic", "non-class"]),
         (["4_de_Julio", "Holi", "_", "017"], ["4 de julio", "holi", "_", "017"]),
+        (["1 Wedding", "2 Gala", "3_Picnic"], ["wedding", "gala", "picnic"]),
+        (["7. Wedding", "12. Gala"], ["wedding", "gala"]),
+        (["100 metres", "400 metres"], ["100 metres", "400 metres"]),
+        (["100_metres", "110-metre hurdles"], ["100 metres", "110-metre hurdles"]),
+        (["4 de Julio"], ["4 de julio"]),
+        (["1.5 km run", "5-a-side"], ["1.5 km run", "5-a-side"]),
+        (["050 metres", "100 metres", "200 Gala"], ["050 metres", "100 metres", "gala"]),
     ],
 )
 def test_folder_names_become_words(names, words):
     assert readable(names) == words
+
+
+def test_a_comma_inside_a_number_does_not_end_a_name():
+    assert list(described("10,000 metres, 1,500m,2019,2020,c1,100 metres")) == [
+        *("10,000 metres", "1,500m", "2019", "2020", "c1", "100 metres")
+    ]
 
 
 def test_a_description_finds_its_folder_however_that_is_spelt():

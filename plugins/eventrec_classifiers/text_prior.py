@@ -10,12 +10,16 @@ import torch
 from torch import Tensor
 
 from eventrec.plugin import Positive, Rows, State
+from eventrec_classifiers.none.classifier import OpenSet
+from eventrec_classifiers.none.prompts import usual_negative_prompts
 from eventrec_classifiers.residual import Problem, Settings
 from eventrec_classifiers.span import compact
 
-SCALE = 100  # from a cosine to a logit, as these networks were trained
+SCALE = 100  # the unit of `weight`: so many logits for a cosine of 1
 NAMES_ALONE = 0.8  # the prior's weight where there is no photo to learn from
 Weight = Annotated[float, msgspec.Meta(ge=0, le=10)]
+Offset = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+Texts = Annotated[list[str], msgspec.Meta(max_length=2000)]
 
 
 class TextPrior:
@@ -23,12 +27,25 @@ class TextPrior:
 
     weight: of the names. By default chosen by cross-validation, and 0 if they are no help.
     C: the weight of the loss against the penalty. By default chosen likewise.
+    negative_prompts: texts of what shows none of the events. By default about 180 everyday
+        subjects and other events.
+    synonym: a negative prompt this close to an event's text, as a cosine, is left out.
+    margin_offset: added to each name's margin over the negative prompts. Raise it for more labels.
     """
 
     reads_text: Literal[True] = True
 
-    def __init__(self, weight: Weight | None = None, C: Positive | None = None):
+    def __init__(
+        self,
+        weight: Weight | None = None,
+        C: Positive | None = None,
+        negative_prompts: Texts | None = None,
+        synonym: Positive = 0.5,
+        margin_offset: Offset = 0.0,
+    ):
         self.weight, self.C = weight, C
+        self.negative_prompts, self.synonym = negative_prompts, synonym
+        self.margin_offset = margin_offset
         self.state: State = {}
 
     def fit(
@@ -61,6 +78,11 @@ class TextPrior:
         other = copy.copy(self)
         other.weight, other.C, other.state = self.chosen.weight, self.chosen.C, {}
         return other
+
+    def none_classifier(self) -> OpenSet:
+        given = self.negative_prompts
+        prompts = usual_negative_prompts() if given is None else given
+        return OpenSet(prompts, self.synonym, self.margin_offset)
 
     def scores(self, vectors: Tensor) -> Tensor:
         learned = torch.addmm(self.state["bias"], vectors, self.state["weight"].T)

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from eventrec.results.metrics import Evaluation as Evaluation
     from eventrec.results.report.gallery import Gallery as Gallery
     from eventrec.scaffold import new_plugin as new_plugin
+    from eventrec.words.lists import vocabulary as vocabulary
 
 _HOMES = {
     "Cache": "features.cache",
@@ -82,6 +83,7 @@ _HOMES = {
     "table1": "results.grids",
     "tag": "results.keywords.tag",
     "untag": "results.keywords.tag",
+    "vocabulary": "words.lists",
     "zero_shot": "model.names_only",
 }
 __all__ = ["EventrecError", "UsageError"]

@@ -23,11 +23,14 @@ from eventrec.files import sha256
 from eventrec.model.resolve import make_recipe
 from eventrec.model.rows import FileRows
 from eventrec.plugin import (
+    UNLABELLED,
     Backbone,
     Classifier,
     Encoder,
+    Examples,
     Layers,
     LayerTap,
+    LearnsNone,
     LocalNormalizer,
     ReadsText,
     State,
@@ -178,6 +181,44 @@ def check_classifier(make: Callable[[], Classifier | TextClassifier]) -> None:
                 scores = _fitted_scores(make, (rows, labels[kept], *known), test)
             _require(scores.shape == (len(test), count), "scores must have the shape (B, K)")
             _require(torch.equal(scores.argmax(1), labels), f"it fails on {case}")
+    if isinstance(learner := make(), LearnsNone):
+        check_none(learner)
+
+
+def check_none(learner: LearnsNone) -> None:
+    """Three events among 40 subjects, of which the other 37 have negative prompts."""
+    subjects, events = torch.nn.functional.normalize(_random(40, 128)), ["red", "green", "blue"]
+
+    def photos(labels: Tensor, seed: int) -> Tensor:
+        noise = 0.03 * _random(len(labels), 128, seed=seed)
+        return torch.nn.functional.normalize(subjects[labels] + noise)
+
+    shown = torch.cat([torch.arange(3).repeat(8), torch.arange(40).repeat(4)])
+    labels = torch.where(torch.arange(len(shown)) < 24, shown, UNLABELLED)
+    test, truth = photos(torch.arange(40), seed=1), torch.arange(40).clamp(max=3)
+    texts = (subjects[:3], subjects[3:]) if learner.none_classifier().negative_prompts else ()
+    taught = False
+    for case, count in {"names alone": 0, "labelled photos": 24, "an archive": len(shown)}.items():
+        with tempfile.TemporaryFile() as file:
+            rows = FileRows(file, [128])
+            for vector in photos(shown[:count], seed=2):
+                rows.append(vector, [128])
+            examples = Examples(rows, labels[:count], events, 0, *texts)
+            fitted, again = (learner.none_classifier().fit(examples) for _ in range(2))
+        if not fitted.state:
+            continue
+        taught, restored = True, learner.none_classifier()
+        scores = _checked("the classifier of none", _listed(fitted.scores), test)
+        _require(scores[0].shape == (40, 4), "scores with none must have the shape (B, K + 1)")
+        _require(torch.equal(scores[0].argmax(1), truth), f"it fails to learn none from {case}")
+        _same([again.scores(test)], scores, "two fits with one seed differ")
+        restored.state = _saved(fitted.state)
+        _same_when_loaded(partial(_listed(restored.scores), test), scores)
+    _require(taught, "neither negative prompts nor an archive taught it none")
+
+
+def _listed(call: Callable[[Tensor], Tensor]) -> Callable[[Tensor], list[Tensor]]:
+    return lambda vectors: [call(vectors)]
 
 
 def _fitted_scores(make: Callable[[], Any], arguments: Sequence[Any], test: Tensor) -> Tensor:

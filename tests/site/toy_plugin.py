@@ -10,4 +10,5 @@ def eventrec_components():
     return [
         *(Component("backbone", n, "Random layers", f"toy_backbone:{cls}") for n, cls in RANDOM),
         Component("backbone", "toy-colours", "Colours and their names", "toy_colours:Colours"),
+        Component("classifier", "toy-nearest", "The nearest mean", "toy_classifier:Nearest"),
     ]

@@ -7,7 +7,7 @@ from typer import Option
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.options import pick
-from eventrec.cli.show import finish, show_table, warn_of_overlap
+from eventrec.cli.show import describe_scored_photos, finish, show_table
 from eventrec.errors import UsageError
 from eventrec.results.tables import as_csv, as_markdown
 from eventrec.terminal import counted, log
@@ -65,6 +65,7 @@ def compare(
         **({"base": recipe[0] if preset else recipe} if recipe else {}),
     }
     cells = eventrec.table1(**shared) if preset else eventrec.grid(**shared | axes)
+    options.leave_to_the_first_process([cell.recipe for cell in cells])
     out = out or options.new_folder()
     result = eventrec.compare(
         options.labelled_set(data, dataset),
@@ -85,5 +86,5 @@ def compare(
         "On %s (%s), with 95%% bootstrap intervals. Saved as CSV, Markdown and report.html in %s."
     )
     log.info(words, counted(result.photos, "photo"), result.split, out)
-    warn_of_overlap(result)
+    describe_scored_photos(result)
     finish(result.left_out, strict)

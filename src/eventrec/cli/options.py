@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import re
 import secrets
 from collections.abc import Callable, Sequence
@@ -7,14 +8,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 import eventrec
 from eventrec.errors import UsageError
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.terminal import log
-from eventrec.words.lists import Described, described
+from eventrec.words.lists import VOCABULARIES, Described, described, vocabulary
 
 _NAMES, _RECIPE, _RUNNING = "Class names", "Recipe", "Running"
 
@@ -81,6 +82,23 @@ LabelsFile = Annotated[
     Option(
         metavar="FILE", help="A line for each: NAME, or NAME: DESCRIPTION.", rich_help_panel=_NAMES
     ),
+]
+Vocabularies = Annotated[
+    list[str] | None,
+    Option(
+        "--vocabulary",
+        metavar="NAME",
+        help=f"A built-in list of names: {', '.join(VOCABULARIES)}. Repeatable.",
+        autocompletion=lambda: list(VOCABULARIES),
+        rich_help_panel=_NAMES,
+    ),
+]
+Reject = Annotated[
+    bool, Option(help="Allow for none. With --no-reject, every photo shows one of the classes.")
+]
+MinScore = Annotated[
+    float | None,
+    Option(min=0, max=1, help="The score that a label needs; by default the recipe's, 0.3."),
 ]
 Background = Annotated[
     str | None,
@@ -187,12 +205,18 @@ def parse_swaps(texts: Sequence[str] | None, **roles: str | None) -> dict[str, s
     return swaps
 
 
-def parse_labels(lists: Sequence[str] | None, file: Path | None) -> Described | None:
-    if lists is None and file is None:
+def parse_labels(
+    lists: Sequence[str] | None, file: Path | None, vocabularies: Sequence[str] | None = None
+) -> Described | None:
+    if lists is None and file is None and not vocabularies:
         return None
     if lists and len(lists) == 1 and Path(lists[0]).suffix in (".txt", ".csv", ".tsv"):
         raise UsageError(f"--labels takes names; for a file, write --labels-file {lists[0]}.")
-    return (described(",".join(lists)) if lists else {}) | (described(file) if file else {})
+    given = described("\n".join(lists)) if lists else {}
+    given |= described(file) if file else {}
+    built_in = vocabulary(",".join(vocabularies)) if vocabularies else {}
+    own = {name.casefold() for name in given}
+    return {name: texts for name, texts in built_in.items() if name.casefold() not in own} | given
 
 
 def open_model(model: Path | None, how: dict[str, Any], **by_name: Any) -> "eventrec.Model":
@@ -202,7 +226,8 @@ def open_model(model: Path | None, how: dict[str, Any], **by_name: Any) -> "even
         made = eventrec.make_recipe(recipe, backbone=backbone)
         return eventrec.zero_shot(recipe=made, **by_name, **how)
     if given := next((name for name, value in by_name.items() if value), None):
-        raise UsageError(f"A model has its own classes and recipe; drop --model or --{given}.")
+        flag = "--labels and --vocabulary" if given == "labels" else f"--{given}"
+        raise UsageError(f"A model has its own classes and recipe; drop --model or {flag}.")
     return eventrec.load(model, **how)
 
 
@@ -224,6 +249,13 @@ def labelled_set(data: Path | None, dataset: str | None) -> Path:
     if not (data or dataset):
         log.info("No DATA given, so this uses the built-in example: drawn pictures in %s.", folder)
     return folder
+
+
+def leave_to_the_first_process(recipes: Sequence["eventrec.Recipe"]) -> None:
+    """Under torchrun, the other processes only help to fine-tune."""
+    helper = os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ
+    if helper and not any(stream.finetune for recipe in recipes for stream in recipe.streams):
+        raise Exit
 
 
 def new_folder() -> Path:

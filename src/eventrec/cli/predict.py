@@ -22,6 +22,7 @@ def predict(
     model: options.ModelFile = None,
     labels: options.LabelList = None,
     labels_file: options.LabelsFile = None,
+    vocabularies: options.Vocabularies = None,
     background: options.Background = None,
     recipe: options.Recipe = None,
     backbone: options.Backbones = None,
@@ -37,9 +38,8 @@ def predict(
     raw: Annotated[
         bool, Option("--raw", help="The classifier's own scores instead of probabilities.")
     ] = False,
-    reject: Annotated[
-        bool, Option(help="Give no event to a photo that fits none of the classes.")
-    ] = True,
+    reject: options.Reject = True,
+    min_score: options.MinScore = None,
     explain: Annotated[
         bool, Option("--explain", help="Name the strongest objects and scenes in each photo.")
     ] = False,
@@ -58,7 +58,7 @@ def predict(
     ray: options.Ray = None,
     strict: options.Strict = False,
 ) -> None:
-    """Say which event each photo shows: of a model's, of --labels, or of 200 built-in ones."""
+    """Say which event each photo shows: of a model's, of --labels, or of a built-in list."""
     if output:
         if is_photo(output.name) or output.suffix == ".eventrec":
             raise UsageError(f"--output names the file to write, so it can't be {output}.")
@@ -72,9 +72,10 @@ def predict(
     if by_folder and (explain or form == "chalearn"):
         raise UsageError("--by-folder gives neither explanations nor a submission; drop one.")
     form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
-    left_out, names = LeftOut(), options.parse_labels(labels, labels_file)
+    left_out, names = LeftOut(), options.parse_labels(labels, labels_file, vocabularies)
     paths = find_photos(photos, left_out)
 
+    from eventrec.model.none import NOTHING_TEACHES_NONE
     from eventrec.results.chalearn import check_names
     from eventrec.results.exports import lines, save_predictions
 
@@ -84,16 +85,22 @@ def predict(
     loaded = options.open_model(
         model, how, labels=names, background=background, recipe=recipe, backbone=backbone
     )
-    predictions = loaded.stream(paths, left_out, raw=raw, reject=reject, explain=explain)
+    reject = reject and form != "chalearn"
+    classes = loaded.events if reject and not raw else loaded.classes
+    predictions = loaded.stream(
+        paths, left_out, raw=raw, reject=reject, min_score=min_score, explain=explain
+    )
+    if reject and not loaded.knows_none:
+        log.warning("%s, so it labels every photo.", NOTHING_TEACHES_NONE)
     if report:
         gallery = eventrec.Gallery(loaded.classes, loaded.background)
         predictions = gallery.watch(predictions)
     if by_folder:
-        predictions = eventrec.by_folder(predictions)
+        predictions = eventrec.by_folder(predictions, loaded.background)
     if output:
-        save_predictions(predictions, loaded.classes, output, form, explain)
+        save_predictions(predictions, classes, output, form, explain)
     else:
-        show_lines(lines(predictions, loaded.classes, form, explain))
+        show_lines(lines(predictions, classes, form, explain))
     if report:
         gallery.save(report)
         log.info("Open %s in a browser to check the labels.", report)

@@ -1,6 +1,7 @@
 """eventrec run"""
 
 import shlex
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -15,6 +16,10 @@ def run(
     data: options.Data = None,
     dataset: options.Dataset = None,
     test: options.Test = None,
+    archive: Annotated[
+        list[Path] | None,
+        Option(metavar="PHOTOS", help="Your unlabelled photos, to learn none from. Repeatable."),
+    ] = None,
     labels: options.LabelList = None,
     labels_file: options.LabelsFile = None,
     background: options.Background = None,
@@ -59,6 +64,7 @@ def run(
         swap=options.parse_swaps(swaps, object=object_net, scene=scene_net),
         settings=options.parse_settings(settings, refit=refit),
     )
+    options.leave_to_the_first_process([made])
     out = out or options.new_folder()
     result = eventrec.run(
         options.labelled_set(data, dataset),
@@ -66,6 +72,7 @@ def run(
         test=test,
         labels=options.parse_labels(labels, labels_file),
         background=background,
+        archive=archive,
         out=out,
         force=force,
         shots=shots,

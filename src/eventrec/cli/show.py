@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import LeftOut
 from eventrec.results.tables import csv_line
 from eventrec.terminal import counted, log, printable
@@ -67,12 +67,19 @@ def show_evaluation(result: Evaluation) -> None:
         f"accuracy {100 * result.accuracy:.1f} "
         f"on {counted(result.photos, 'photo')} ({result.split})"
     )
-    if result.none:
-        log.info("%s of them would get no label; the figures are from before that.", result.none)
-    warn_of_overlap(result)
+    print(
+        f"Labels: precision {100 * result.precision:.1f}, recall {100 * result.recall:.1f}, "
+        f"F1 {100 * result.f1:.1f}; {counted(result.none, 'photo')} got none"
+    )
+    describe_scored_photos(result)
+    for caution in result.cautions:
+        log.warning("%s", caution)
 
 
-def warn_of_overlap(job: Job) -> None:
+def describe_scored_photos(job: Job) -> None:
+    if lacking := job.counted_as_none:
+        words = "%s counted as none, of classes that the model lacks: %s."
+        log.info(words, counted(sum(lacking.values()), "photo"), listed(lacking, most=100))
     if photos := job.also_in_training:
         log.warning("The model was fitted on %s of these, which inflates the score.", f"{photos:,}")
     if (near := len(job.near_duplicates)) > photos:

@@ -18,15 +18,15 @@ def tag(
     model: options.ModelFile = None,
     labels: options.LabelList = None,
     labels_file: options.LabelsFile = None,
+    vocabularies: options.Vocabularies = None,
     background: options.Background = None,
     recipe: options.Recipe = None,
     backbone: options.Backbones = None,
     parent: Annotated[
         str | None, Option(metavar="NAME", help="File the events under this keyword.")
     ] = None,
-    min_score: Annotated[
-        float, Option(min=0, max=1, help="Give no keyword to a photo with a lower score.")
-    ] = 0,
+    reject: options.Reject = True,
+    min_score: options.MinScore = None,
     corrections: Annotated[
         Path | None,
         Option(metavar="FILE", help="A CSV of paths and labels that overrule the model."),
@@ -54,11 +54,11 @@ def tag(
 
     if remove:
         job = eventrec.untag(photos, dry_run=dry_run, on_change=show)
-    elif model or labels or labels_file:
+    elif model or labels or labels_file or vocabularies:
         loaded = options.open_model(
             model,
             options.running(weights, device, precision, no_cache),
-            labels=options.parse_labels(labels, labels_file),
+            labels=options.parse_labels(labels, labels_file, vocabularies),
             background=background,
             recipe=recipe,
             backbone=backbone,
@@ -68,13 +68,16 @@ def tag(
             loaded,
             parent=parent,
             min_score=min_score,
+            reject=reject,
             corrections=corrections,
             adobe=adobe,
             dry_run=dry_run,
             on_change=show,
         )
     else:
-        raise UsageError("Say which events to tag, with --model FILE or --labels A,B,C.")
+        raise UsageError(
+            "Say which events to tag, with --model FILE, --labels A,B,C or --vocabulary events."
+        )
     counts = (f"{job.actions[action]:,}" for action in ("create", "update", "delete", "keep"))
     start = "Dry run, so nothing is written. " if dry_run else ""
     log.info(f"{start}Sidecars: %s new, %s changed, %s deleted; %s need no change.", *counts)

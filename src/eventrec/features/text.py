@@ -10,11 +10,20 @@ from torch.nn import functional as F
 
 from eventrec.errors import EventrecError
 from eventrec.features.cache import weights_cache
+from eventrec.features.once import SETTING_UP
 from eventrec.features.source import Source
-from eventrec.plugin import ReadsText
+from eventrec.plugin import HasLogitScale, ReadsText
 from eventrec.terminal import progress
 
 BATCH = 16
+USUAL_LOGIT_SCALE = 100.0  # CLIP's
+
+
+def logit_scale(source: Source) -> float:
+    """The factor from a cosine between a photo and a text to a logit."""
+    if isinstance(source.backbone, HasLogitScale):
+        return source.backbone.logit_scale(source.weights)
+    return USUAL_LOGIT_SCALE
 
 
 def embed(source: Source, texts: Sequence[str]) -> Tensor:
@@ -22,7 +31,7 @@ def embed(source: Source, texts: Sequence[str]) -> Tensor:
     found: dict[str, Tensor] = {}
     about = repr(("text", source.key))
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
-    with weights_cache() as cache:
+    with SETTING_UP, weights_cache() as cache:
         for text, key in keys.items():
             if kept := cache.get(key):
                 found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)

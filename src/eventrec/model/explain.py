@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from eventrec.errors import UsageError
-from eventrec.features.text import embed
+from eventrec.features.text import embed, logit_scale
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.resolve import matches_text
 from eventrec.words.lists import builtin
@@ -24,6 +24,7 @@ class Explainer:
             )
         self.widths, self.stream = list(widths), min(streams, key=widths.__getitem__)  # quickest
         source = pipeline.chains[self.stream].source
+        self.scale = logit_scale(source)
         self.names = [list(builtin(kind)) for kind in ("objects", "scenes")]
         texts = [f"a photo of a {name}." for names in self.names for name in names]
         self.texts = embed(source, texts).split([len(names) for names in self.names])
@@ -32,6 +33,6 @@ class Explainer:
         """The objects and the scenes in a photo's vector (D,)."""
         own, cues = vector.split(self.widths)[self.stream], []
         for names, texts in zip(self.names, self.texts, strict=True):
-            shares, places = (100 * texts @ own).softmax(0).topk(SHOWN)
+            shares, places = (self.scale * texts @ own).softmax(0).topk(SHOWN)
             cues.append(dict(zip((names[n] for n in places), shares.tolist(), strict=True)))
         return cues

@@ -12,20 +12,20 @@ from torch import Tensor
 from eventrec.errors import EventrecError, reason
 from eventrec.features.hardware import Hardware, Precision
 from eventrec.features.tuned import Tuned, TunedHeader
-from eventrec.model.gate import Gate
+from eventrec.model.calibrated import CalibratedClassifier
 from eventrec.model.head import Head
-from eventrec.model.judge import Judge
+from eventrec.model.migrate import with_gates
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create
+from eventrec.model.resolve import create, create_none_classifier
 from eventrec.photos.find import must_exist
-from eventrec.plugin import Positive, State
+from eventrec.plugin import NoneClassifier, Positive, State
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
 from eventrec.tensors import inside, read_checked, under, write_checked
 
-FORMAT = 2
+FORMAT = 3
 FILE_NAME = "model.eventrec"
 
 
@@ -61,6 +61,7 @@ class Header(msgspec.Struct):
     seed: int
     background: str | None = None  # format 1 has neither of these
     knees: list[Positive | None] = []
+    none_scores: list[float | None] = []  # since format 3
 
 
 def write_model(path: Path, model: Fitted) -> None:
@@ -70,9 +71,14 @@ def write_model(path: Path, model: Fitted) -> None:
     names: list[tuple[Kind, str]] = [("classifier", pipeline.recipe.classifier.name)]
     for n, net in enumerate(nets):
         tensors |= under(f"networks.{n}", net.state)
-    for n, judge in enumerate(head.judges):
-        tensors |= under(f"classifiers.{n}", judge.classifier.state)
-        tensors |= under(f"gates.{n}", judge.gate.state)
+    for n, calibrated in enumerate(head.classifiers):
+        if calibrated.classifier is not None:
+            tensors |= under(f"classifiers.{n}", calibrated.classifier.state)
+    for n, none in enumerate(head.none_classifiers):
+        if none is not None:
+            tensors |= under(f"none.{n}", none.state)
+            if lender := pipeline.recipe.none_classifier:
+                names.append(("classifier", lender.name))
     for n, source in enumerate(pipeline.sources):
         tensors |= under(f"int8.{n}", source.runner.quantised or {})
     for s, (chain, width) in enumerate(zip(pipeline.chains, head.widths, strict=True)):
@@ -92,12 +98,13 @@ def write_model(path: Path, model: Fitted) -> None:
         classes=model.classes,
         streams=streams,
         networks=[net.header for net in nets],
-        temperatures=[judge.temperature for judge in head.judges],
+        temperatures=[classifier.temperature for classifier in head.classifiers],
         needs=[(*key, registry().find(*key).package) for key in dict.fromkeys(names)],
         precision=pipeline.hardware.precision,
         seed=model.seed,
         background=model.background,
-        knees=[judge.knee for judge in head.judges],
+        knees=[classifier.knee for classifier in head.classifiers],
+        none_scores=[classifier.none_score for classifier in head.classifiers],
     )
     write_checked(path, "model", FORMAT, header, tensors)
 
@@ -113,7 +120,7 @@ def read_model(path: Path, weights: Weights, device: str, precision: str, cache:
     hardware = Hardware.choose(device, precision, header.precision)
     try:
         model = _assemble(header, tensors, weights, hardware, cache)
-        scores, _ = model.head.scores(torch.zeros(1, sum(model.head.widths)))
+        scores = model.head.scores(torch.zeros(1, sum(model.head.widths))).open
         if scores.shape != (1, len(set(header.classes))):
             raise ValueError("its classes don't match its classifier")
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
@@ -140,14 +147,28 @@ def _assemble(
     for n, source in enumerate(pipeline.sources):
         source.runner.quantised = inside(f"int8.{n}", tensors)
     pipeline.refuse_int8()
-    judges = []
-    for n, scale in enumerate(zip_longest(header.temperatures, header.knees)):
-        classifier = create("classifier", recipe.classifier)
-        classifier.state = inside(f"classifiers.{n}", tensors)
-        judges.append(Judge(classifier, *scale, Gate(inside(f"gates.{n}", tensors))))
-    head = Head(recipe, [record.width for record in header.streams], judges)
+    head = with_gates(_read_head(header, tensors, recipe), pipeline, header.classes, tensors)
     prints = tensors["fingerprints"]
     return Fitted(pipeline, head, header.classes, header.background, prints, header.seed)
+
+
+def _read_head(header: Header, tensors: State, recipe: Recipe) -> Head:
+    classifiers: list[CalibratedClassifier] = []
+    none_classifiers: list[NoneClassifier | None] = []
+    calibrations = zip_longest(header.temperatures, header.knees, header.none_scores)
+    for n, calibration in enumerate(calibrations):
+        classifier = none = None
+        if (state := inside(f"classifiers.{n}", tensors)) or len(header.classes) > 1:
+            classifier = create("classifier", recipe.classifier)
+            classifier.state = state
+        if state := inside(f"none.{n}", tensors):
+            none = create_none_classifier(recipe)
+            none.state = state
+        classifiers.append(CalibratedClassifier(classifier, *calibration))
+        none_classifiers.append(none)
+    widths = [record.width for record in header.streams]
+    background = header.classes.index(header.background) if header.background else None
+    return Head(recipe, widths, classifiers, none_classifiers, background)
 
 
 def _restore_weights(pipeline: Pipeline, records: list[StreamRecord], weights: Weights) -> None:
@@ -155,7 +176,7 @@ def _restore_weights(pipeline: Pipeline, records: list[StreamRecord], weights: W
     supplied = pipeline.users_weights(weights)
     pairs = list(zip(pipeline.chains, records, strict=True))
     for chain, record in pairs:
-        name = chain.source.name
+        name, chain.source.fitted_sha256 = chain.source.name, record.weights_sha256
         if record.weights_path and name not in supplied:
             if Path(record.weights_path).exists():
                 supplied[name] = Path(record.weights_path)

@@ -12,11 +12,12 @@ from eventrec.errors import EventrecError, UsageError, listed
 from eventrec.features.cache import scratch_cache
 from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath, fingerprint
+from eventrec.model.calibrated import Task
 from eventrec.model.head import Head
-from eventrec.model.judge import Task
 from eventrec.model.model import Model
+from eventrec.model.none import NOTHING_TEACHES_NONE, REMEDIES, Archive, sample_archive
 from eventrec.model.pipeline import Pipeline, Weights
-from eventrec.model.plan import choose_training
+from eventrec.model.plan import choose_training, with_val
 from eventrec.model.quantise import calibrate
 from eventrec.model.recipe import Recipe
 from eventrec.model.resolve import create, make_recipe, reads_probabilities, reads_text
@@ -27,9 +28,11 @@ from eventrec.model.tune import fine_tuned
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import read_set, training_classes
-from eventrec.terminal import log
+from eventrec.terminal import counted, log
 from eventrec.words.lists import Labels, described
 from eventrec.words.names import Names
+
+ENOUGH_ARCHIVE_PHOTOS = 100
 
 
 def fit(
@@ -38,6 +41,7 @@ def fit(
     *,
     labels: Labels | None = None,
     background: str | None = None,
+    archive: Archive = None,
     weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
@@ -48,7 +52,8 @@ def fit(
     """Fit on the training split of `data`, or on all of it when it has no splits.
 
     `labels` describes classes, or adds some without photos. `background` names the class that
-    means "none of these". A recipe with `refit` is fitted on the val split too.
+    means "none of these". `archive` has unlabelled photos, most of which show none of the events.
+    A recipe with `refit` is fitted on the val split too.
     """
     recipe, left_out = make_recipe(recipe), LeftOut()
     pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
@@ -56,9 +61,17 @@ def fit(
     names = photos.named(names_for(recipe, labels, background))
     train = choose_training(photos.train, shots, seed, left_out)
     if recipe.refit:
-        train += photos.val
+        train = with_val(train, photos.val, names)
+    unlabelled = sample_archive(archive, seed, left_out)
     (ready,) = prepare(pipeline, weights, [train], names, seed, left_out)
-    return fit_pipeline(ready, train, names, seed, left_out)
+    model = fit_pipeline(ready, train, names, seed, left_out, unlabelled)
+    warn_unless_it_knows_none(model)
+    return model
+
+
+def warn_unless_it_knows_none(model: Model) -> None:
+    if not model.knows_none:
+        log.warning("%s. So it labels every photo; %s.", NOTHING_TEACHES_NONE, REMEDIES)
 
 
 def names_for(recipe: Recipe, labels: Labels | None, background: str | None) -> Names:
@@ -80,7 +93,7 @@ def prepare(
 ) -> list[Pipeline]:
     """Find the weights, then give a pipeline with its networks ready for each training set."""
     for train in sets:
-        check_classes(pipeline.recipe, training_classes(train, left_out, names.described))
+        check_classes(pipeline.recipe, training_classes(train, left_out, names))
     if lacking := set(names.described) - {entry.label for entry in sets[0]}:
         log.info("Known by name only, with no photos: %s.", listed(sorted(lacking)))
     if names.background:
@@ -94,27 +107,52 @@ def prepare(
 
 
 def fit_pipeline(
-    pipeline: Pipeline, train: Sequence[Entry], names: Names, seed: int, left_out: LeftOut
+    pipeline: Pipeline,
+    train: Sequence[Entry],
+    names: Names,
+    seed: int,
+    left_out: LeftOut,
+    archive: Sequence[Path] = (),
 ) -> Model:
-    """Fit the encoders, then the classifier, of a pipeline from `prepare`."""
+    """Fit the encoders, then the classifiers, of a pipeline from `prepare`."""
     seen, recipe = pipeline.tuned_on(), pipeline.recipe
-    classes = training_classes(train, left_out, names.described)
-    if reads_probabilities(recipe):  # so there is no need to encode the photos
-        head = Head.unfitted(recipe, len(classes))
+    classes = training_classes(train, left_out, names)
+    if reads_probabilities(recipe) and not archive:  # so there is no need to encode the photos
+        head = Head.unfitted(recipe, len(classes), task_of([], classes, names, seed).background)
     else:
         # First, since a missing tokenizer should stop the job before its long part.
-        texts = Texts.read(pipeline, classes, names) if reads_text(recipe) else None
+        texts = Texts.read(pipeline, recipe, classes, names)
         paths = [entry.path for entry in train]
         with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
+            if archive:
+                _add_archive(pipeline, archive, encoded, left_out)
             task = task_of([train[index] for index in encoded.indices], classes, names, seed)
             head = Head.fit(recipe, encoded.rows, task, texts)
         seen.append(torch.tensor(encoded.fingerprints))
     return Model(pipeline, head, classes, names.background, torch.cat(seen).unique(), seed)
 
 
+def _add_archive(
+    pipeline: Pipeline, archive: Sequence[Path], training: "EncodedSet", left_out: LeftOut
+) -> None:
+    """Add a row for each different photo that isn't a training photo."""
+    known, before = set(training.fingerprints), len(training.rows)
+    with pipeline.cache() as cache:
+        for photo in pipeline.encode(pipeline.extractor(cache), archive, "The archive"):
+            if photo.vector is None:
+                left_out.skip(archive[photo.index], str(photo.error))
+            elif fingerprint(photo.digest) not in known:
+                known.add(fingerprint(photo.digest))
+                training.rows.append(photo.vector, pipeline.widths)
+    added = len(training.rows) - before
+    if added < ENOUGH_ARCHIVE_PHOTOS:
+        words = "The archive has only %s besides the training photos; a few hundred teach more."
+        log.warning(words, counted(added, "photo"))
+
+
 def task_of(train: Sequence[Entry], classes: Sequence[str], names: Names, seed: int) -> Task:
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
-    labels = torch.tensor([numbers[entry.label] for entry in train])
+    labels = torch.tensor([numbers[entry.label] for entry in train], dtype=torch.int64)
     return Task(labels, classes, seed, numbers.get(names.background))
 
 
@@ -162,6 +200,10 @@ def encode_all(
 
 def check_classes(recipe: Recipe, classes: list[str]) -> None:
     """A network's own probabilities are for the classes that it was fine-tuned on."""
+    if recipe.finetune and len(classes) < 2:
+        raise EventrecError(
+            f"Fine-tuning needs photos of a second class beside '{classes[0]}', such as Non-Class."
+        )
     for stream in recipe.streams if reads_probabilities(recipe) else ():
         if not stream.finetune and create("backbone", stream.backbone).header.classes != classes:
             raise EventrecError(

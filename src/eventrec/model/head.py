@@ -3,57 +3,122 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
-from eventrec.model.judge import Judge, Task
+from eventrec.model.calibrated import CalibratedClassifier, Task
+from eventrec.model.none import fit_none
 from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create, reads_probabilities
+from eventrec.model.resolve import create, reads_probabilities, reads_text
 from eventrec.model.rows import FileRows
 from eventrec.model.texts import Texts
+from eventrec.plugin import NoneClassifier
 
 
-@dataclass
+class Scores(NamedTuple):
+    """Each is (B, K), in float64."""
+
+    raw: Tensor  # the classifier's own
+    closed: Tensor  # the probability of each class, if the photo shows one of the classes
+    open: Tensor  # the probability of each event; 0 for the background class
+
+
+class Group(NamedTuple):
+    """The streams that one classifier reads, with their weights."""
+
+    streams: list[int]
+    weights: list[float]
+
+
+def groups_of(recipe: Recipe) -> list[Group]:
+    streams = list(range(len(recipe.streams)))
+    if recipe.fuse == "scores":
+        return [Group([stream], [1.0]) for stream in streams]
+    return [Group(streams, recipe.weights)]
+
+
+@dataclass(frozen=True)
 class Head:
-    """One classifier for all streams, or one for each."""
+    """For each group of streams: a classifier, and one for "none" if anything could teach it."""
 
     recipe: Recipe
     widths: Sequence[int]
-    judges: list[Judge]
+    classifiers: Sequence[CalibratedClassifier]
+    none_classifiers: Sequence[NoneClassifier | None]
+    background: int | None
 
     @classmethod
-    def fit(cls, recipe: Recipe, rows: FileRows, task: Task, texts: Texts | None) -> Self:
-        """`rows` and `texts` have the recipe's streams, each of unit length."""
-        if reads_probabilities(recipe):
-            return cls.unfitted(recipe, len(task.classes))
-        streams = list(range(len(recipe.streams)))
-        groups = [(streams, recipe.weights)]
-        if recipe.fuse == "scores":
-            groups = [([stream], [1.0]) for stream in streams]
-        make, judges = partial(create, "classifier", recipe.classifier), []
-        for members, weights in groups:
-            part = rows.select(members, weights)
-            words = texts.select(members).laid_out(part.widths, weights) if texts else None
-            judges.append(Judge.fit(make, part, task, words))
-        return cls(recipe, rows.widths, judges)
+    def fit(
+        cls, recipe: Recipe, rows: FileRows, task: Task, texts: Texts, *, learn_none: bool = True
+    ) -> Self:
+        """`rows` and `texts` have the recipe's streams, each of unit length.
+
+        The first rows are those of `task.labels`. Any others are unlabelled.
+        """
+        make, labelled = partial(create, "classifier", recipe.classifier), range(len(task.labels))
+        classifiers, none_classifiers = [], []
+        for group in groups_of(recipe):
+            part = rows.select(*group)
+            laid_out = texts.select(group.streams).laid_out(part.widths, group.weights)
+            if reads_probabilities(recipe):
+                classifiers.append(CalibratedClassifier(make()))
+            else:
+                class_texts = laid_out.classes if laid_out and reads_text(recipe) else None
+                training = rows.take(labelled).select(*group)
+                classifiers.append(CalibratedClassifier.fit(make, training, task, class_texts))
+            none_classifiers.append(fit_none(recipe, part, task, laid_out) if learn_none else None)
+        return cls(recipe, rows.widths, classifiers, none_classifiers, task.background)
 
     @classmethod
-    def unfitted(cls, recipe: Recipe, classes: int) -> Self:
+    def unfitted(cls, recipe: Recipe, classes: int, background: int | None) -> Self:
         """For a classifier that reads each stream's own probabilities."""
-        judges = [Judge(create("classifier", recipe.classifier)) for _ in recipe.streams]
-        return cls(recipe, [classes] * len(judges), judges)
+        count = len(recipe.streams)
+        classifiers = [CalibratedClassifier(create("classifier", recipe.classifier))] * count
+        return cls(recipe, [classes] * count, classifiers, [None] * count, background)
 
-    def scores(self, vectors: Tensor, raw: bool = False) -> tuple[Tensor, Tensor]:
-        """(B, D) -> the scores (B, K) in float64, and whether each photo fits any class (B,)."""
+    @property
+    def knows_none(self) -> bool:
+        """Whether the open scores leave anything for none."""
+        return (
+            self.background is not None
+            or any(none is not None for none in self.none_classifiers)
+            or any(classifier.none_score is not None for classifier in self.classifiers)
+        )
+
+    def scores(self, vectors: Tensor) -> Scores:
+        """From (B, D)."""
         parts, weights = vectors.split(list(self.widths), dim=1), self.recipe.weights
         if self.recipe.fuse == "features":
             parts = (torch.cat([w * part for w, part in zip(weights, parts, strict=True)], 1),)
             weights = [1.0]
-        total = votes = torch.zeros((), dtype=torch.float64)
-        for judge, part, weight in zip(self.judges, parts, weights, strict=True):
-            scores = judge.classifier.scores(part.contiguous()).double()
-            votes = votes + weight * judge.gate.passes(part, scores).double()
-            total = total + weight * (scores if raw else judge.probabilities(scores))
-        return total / sum(weights), votes >= sum(weights) / 2
+        raw, closed, any_event = [], [], []
+        each = zip(self.classifiers, self.none_classifiers, parts, weights, strict=True)
+        for classifier, none, part, weight in each:
+            scores = classifier.raw_scores(part.contiguous())
+            raw.append((weight, scores))
+            closed.append((weight, classifier.probabilities(scores)))
+            if none is not None:
+                with_none = none.scores(part.contiguous()).double().softmax(1)
+                any_event.append((weight, with_none[:, :-1].sum(1)))
+            elif classifier.none_score is not None:
+                any_event.append((weight, classifier.beats_none(scores, classifier.none_score)))
+        among_classes = _mean(closed)
+        return Scores(_mean(raw), among_classes, self._open(among_classes, any_event))
+
+    def _open(self, closed: Tensor, any_event: list[tuple[float, Tensor]]) -> Tensor:
+        """The events share the probability of any event, as they share the closed scores."""
+        events = closed.clone()
+        if self.background is not None:
+            events[:, self.background] = 0
+        if not any_event:
+            return events
+        # The background class is a second opinion on none, and the higher of the two counts.
+        share = _mean(any_event) / events.sum(1).clamp(min=1e-300)
+        return events * share.clamp(max=1)[:, None]
+
+
+def _mean(weighted: Sequence[tuple[float, Tensor]]) -> Tensor:
+    total = torch.stack([weight * values for weight, values in weighted]).sum(0)
+    return total / sum(weight for weight, _ in weighted)

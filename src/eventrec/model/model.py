@@ -6,10 +6,13 @@ from itertools import islice
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
+from eventrec.errors import UsageError
 from eventrec.files import StrPath, check_writable, fingerprint
 from eventrec.model.explain import Cues, Explainer
 from eventrec.model.file import FILE_NAME, Fitted, read_model, write_model
+from eventrec.model.head import Scores
 from eventrec.model.pipeline import Encoded, Weights
 from eventrec.model.recipe import Recipe
 from eventrec.photos.find import LeftOut, find_photos
@@ -22,13 +25,15 @@ class Prediction:
     """A photo's event with the scores of all classes, or else why it couldn't be read."""
 
     path: Path
-    label: str | None = None  # None when the photo fits no class
+    label: str | None = None  # None when the photo shows none of the events
     score: float | None = None  # the highest of `scores`
     scores: dict[str, float] = field(default_factory=dict)
     error: str | None = None
     in_training: bool = False  # whether the model was fitted on a file with the same bytes
     objects: Cues = field(default_factory=dict)  # with `explain`
     scenes: Cues = field(default_factory=dict)
+    # The probability of each class if the photo shows one of them, as without `reject`.
+    closed_scores: dict[str, float] = field(default_factory=dict, repr=False)
 
     @property
     def likeliest(self) -> str | None:
@@ -41,21 +46,38 @@ class Model(Fitted):
     def recipe(self) -> Recipe:
         return self.pipeline.recipe
 
+    @property
+    def events(self) -> list[str]:
+        """The classes, without the background."""
+        return [name for name in self.classes if name != self.background]
+
+    @property
+    def knows_none(self) -> bool:
+        """Whether anything taught it what shows none of its events."""
+        return self.head.knows_none
+
     def predict(
         self,
         photos: StrPath | Iterable[StrPath],
         *,
         raw: bool = False,
         reject: bool = True,
+        min_score: float | None = None,
         explain: bool = False,
     ) -> list[Prediction]:
         """A prediction for each photo in the files and folders.
 
-        Scores are probabilities, or with `raw` the classifier's own values. Without `reject`,
-        every photo gets its likeliest class. `explain` adds the objects and scenes in it.
+        A score is the probability that the photo shows that event, and the likeliest event is
+        the label if it reaches `min_score`, by default the recipe's. Without `reject`, the photo
+        is taken to show one of the classes. `raw` gives the classifier's own scores instead.
+        `explain` adds the objects and scenes in the photo.
         """
         paths = find_photos(photos, left_out := LeftOut())
-        return list(self.stream(paths, left_out, raw=raw, reject=reject, explain=explain))
+        return list(
+            self.stream(
+                paths, left_out, raw=raw, reject=reject, min_score=min_score, explain=explain
+            )
+        )
 
     def stream(
         self,
@@ -64,38 +86,55 @@ class Model(Fitted):
         *,
         raw: bool = False,
         reject: bool = True,
+        min_score: float | None = None,
         explain: bool = False,
         title: str = "Predicting",
     ) -> Iterator[Prediction]:
         """Predictions for exactly these files, in order, as they are made."""
         explainer = Explainer(self.pipeline, self.head.widths) if explain else None
         seen, left_out = set(self.fingerprints.tolist()), left_out or LeftOut()
+        cut = self._cut(reject, min_score)
 
-        def predict(photo: Encoded, scores: dict[str, float], fits: bool) -> Prediction:
+        def predict(photo: Encoded, row: Scores | None) -> Prediction:
             path = Path(paths[photo.index])
-            if photo.vector is None:
+            if photo.vector is None or row is None:
                 left_out.skip(path, str(photo.error))
                 return Prediction(path, error=photo.error)
+            scores = closed = self._by_name(row.closed)
+            if reject:
+                scores = self._by_name(row.open)
+                scores.pop(self.background or "", None)
             best = max(scores, key=scores.__getitem__)
-            label = None if reject and (best == self.background or not fits) else best
-            cues = explainer(photo.vector) if explainer else ()
+            label = best if scores[best] >= cut else None
+            if raw:
+                scores = self._by_name(row.raw)
+            objects, scenes = explainer(photo.vector) if explainer else ({}, {})
             known = fingerprint(photo.digest) in seen
-            return Prediction(path, label, scores[best], scores, None, known, *cues)
+            score = max(scores.values())
+            return Prediction(path, label, score, scores, None, known, objects, scenes, closed)
 
-        return (predict(*scored) for scored in self._scored(paths, raw, title))
+        return (predict(*scored) for scored in self._scored(paths, title))
 
-    def _scored(
-        self, paths: Sequence[Path], raw: bool, title: str
-    ) -> Iterator[tuple[Encoded, dict[str, float], bool]]:
+    def _cut(self, reject: bool, min_score: float | None) -> float:
+        if min_score is None:
+            return self.recipe.min_score if reject and self.knows_none else 0
+        if not 0 <= min_score <= 1:
+            raise UsageError(f"The least score is a probability, from 0 to 1, unlike {min_score}.")
+        return min_score
+
+    def _by_name(self, scores: Tensor) -> dict[str, float]:
+        return dict(zip(self.classes, scores.tolist(), strict=True))
+
+    def _scored(self, paths: Sequence[Path], title: str) -> Iterator[tuple[Encoded, Scores | None]]:
+        """Each photo with its own row of the scores."""
         with self.pipeline.cache() as cache:
             encoded = self.pipeline.encode(self.pipeline.extractor(cache), paths, title)
             while photos := list(islice(encoded, SCORED_TOGETHER)):
                 vectors = [photo.vector for photo in photos if photo.vector is not None]
-                results = self.head.scores(torch.stack(vectors), raw) if vectors else ()
-                rows = zip(*(result.tolist() for result in results), strict=True)
+                scores = self.head.scores(torch.stack(vectors)) if vectors else ()
+                rows = zip(*scores, strict=True)
                 for photo in photos:
-                    scores, fits = ((), False) if photo.vector is None else next(rows)
-                    yield photo, dict(zip(self.classes, scores, strict=False)), fits
+                    yield photo, None if photo.vector is None else Scores(*next(rows))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the model file, atomically. An existing file is replaced only with `force`."""

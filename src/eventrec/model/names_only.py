@@ -8,9 +8,8 @@ import torch
 from eventrec.errors import UsageError
 from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath
-from eventrec.model.fit import names_for
+from eventrec.model.fit import names_for, task_of
 from eventrec.model.head import Head
-from eventrec.model.judge import Task
 from eventrec.model.model import Model
 from eventrec.model.pipeline import Pipeline, Weights
 from eventrec.model.recipe import Recipe
@@ -18,8 +17,8 @@ from eventrec.model.resolve import make_recipe, matches_text, reads_text
 from eventrec.model.rows import FileRows
 from eventrec.model.texts import Texts
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import read_set
-from eventrec.words.lists import Labels, builtin
+from eventrec.photos.labelled import check_has_events, read_set
+from eventrec.words.lists import Labels, vocabulary
 
 
 def zero_shot(
@@ -33,7 +32,7 @@ def zero_shot(
     precision: str = "auto",
     cache: bool = True,
 ) -> Model:
-    """A model of `labels` and of the classes in `data`, or else of the built-in vocabulary.
+    """A model of `labels` and of the classes in `data`, or else of the default vocabulary.
 
     No photo is looked at.
     """
@@ -44,7 +43,7 @@ def zero_shot(
             "use default, fast or best."
         )
     if labels is None and data is None:
-        labels = builtin("events", "festivals")
+        labels = vocabulary("events")
     names, found = names_for(recipe, labels, background), set()
     if data is None:
         names = names.among(())
@@ -53,12 +52,12 @@ def zero_shot(
         found = {e.label for e in photos.train + photos.val + photos.test if e.label}
         names = names.among(found, photos.empty)
     classes = sorted({*found, *names.described}) if found else list(names.described)
+    check_has_events(classes, names)
 
     pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     pipeline.without_labels(weights)
     pipeline.refuse_int8()
-    texts = Texts.read(pipeline, classes, names)
-    rows = FileRows(io.BytesIO(), [part.shape[1] for part in texts.streams if part is not None])
-    nothing = torch.empty(0, dtype=torch.int64)
-    head = Head.fit(recipe, rows, Task(nothing, classes, 0), texts)
-    return Model(pipeline, head, classes, names.background, nothing, 0)
+    texts = Texts.read(pipeline, recipe, classes, names)
+    rows = FileRows(io.BytesIO(), [part.classes.shape[1] for part in texts.streams if part])
+    head = Head.fit(recipe, rows, task_of([], classes, names, 0), texts)
+    return Model(pipeline, head, classes, names.background, torch.empty(0, dtype=torch.int64), 0)

@@ -8,7 +8,13 @@ from eventrec.features.duplicates import group_copies
 from eventrec.files import StrPath
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
-from eventrec.photos.labelled import check_known, read_entries, read_set, readable, training_classes
+from eventrec.photos.labelled import (
+    check_scored,
+    read_entries,
+    read_set,
+    readable,
+    training_classes,
+)
 from eventrec.photos.split import few_shots, split
 from eventrec.terminal import counted, log
 from eventrec.words.names import Names
@@ -30,9 +36,11 @@ class Plan:
 
     def announce(self) -> None:
         classes = len({entry.label for entry in self.train})
-        words = "Training on %s of %d classes; scoring on %s (%s)."
+        words = "Training on %s of %s; scoring on %s (%s)."
         train, scored = (counted(len(part), "photo") for part in (self.train, self.scored))
-        log.info(words, train, classes, scored, self.split)
+        log.info(
+            words, train, "1 class" if classes == 1 else f"{classes} classes", scored, self.split
+        )
 
 
 def make_plan(
@@ -54,7 +62,7 @@ def make_plan(
         raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
     names = photos.named(asked or Names())
     if not (held_out := photos.held_out()):
-        training_classes(photos.train, left_out, names.described)  # before the split's faults
+        training_classes(photos.train, left_out, names)  # before the split's faults
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
         copies = group_copies([entry.path for entry in usable], left_out, cache)
         photos.train, photos.val = split(usable, copies, seed)
@@ -65,8 +73,8 @@ def make_plan(
                 "give a class a second photo, or use --test."
             )
     train = choose_training(photos.train, shots, seed, left_out)
-    classes = training_classes(train, left_out, names.described)
-    check_known(held_out[1], classes, held_out[0])
+    classes = training_classes(train, left_out, names)
+    check_scored(held_out[1], classes, held_out[0])
     unlabelled = [entry.path for entry in photos.test if not entry.label]
     crossing = {} if held_out[0] == "held-out" else _crossing(train, held_out[1], left_out, cache)
     return Plan(train, classes, names, *held_out, photos.val, unlabelled, left_out, crossing)
@@ -87,6 +95,12 @@ def choose_training(
     if shots is not None and shots < 1:
         raise UsageError("The number of shots must be at least 1.")
     return few_shots(train, shots, seed, lambda path: readable(path, left_out)) if shots else train
+
+
+def with_val(train: list[Entry], val: list[Entry], names: Names) -> list[Entry]:
+    """For a refit. Val photos of other classes counted as none, so they don't add classes."""
+    classes = {entry.label for entry in train} | set(names.described)
+    return train + [entry for entry in val if entry.label in classes]
 
 
 def check_seed(seed: int) -> None:

@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import msgspec
 
@@ -19,6 +19,10 @@ from eventrec.training.schedule import FineTune
 STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
 MAX_RECIPE_BYTES = 10**6
 USUAL = "auto"  # the classifier of a recipe that names none, until the recipe is resolved
+MIN_SCORE = 0.3
+
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Prompt = Annotated[str, msgspec.Meta(pattern=r"\{\}")]
 
 
 class Choice(msgspec.Struct):
@@ -56,6 +60,10 @@ class Recipe(msgspec.Struct):
     finetune: FineTune | None = None
     refit: bool = False  # after scoring, fit again with the val photos added
     submission: bool = False  # write ChaLearn's ZIP for the unlabelled test photos
+    # For a classifier that can't learn "none" itself: the one whose ability it borrows.
+    none_classifier: Choice | None = None
+    min_score: Probability = MIN_SCORE  # that a photo's likeliest event needs, to be its label
+    prompts: list[Prompt] | None = None  # that a class's name is put in, instead of the usual ones
 
     @property
     def weights(self) -> list[float]:
@@ -143,7 +151,7 @@ def _expand(table: Mapping[str, Any], struct: type[msgspec.Struct], what: str) -
     for key, value in table.items():
         if key not in struct.__struct_fields__:
             raise unknown(what, key, struct.__struct_fields__)
-        if key in (*STREAM_KINDS, "classifier"):
+        if key in (*STREAM_KINDS, "classifier", "none_classifier"):
             options = dict(value) if isinstance(value, dict) else {"name": value}
             if not isinstance(name := options.pop("name", None), str):
                 raise UsageError(

@@ -14,10 +14,12 @@ from eventrec.features.tuned import EVENTS, Tuned, TunedHeader, is_tuned_file
 from eventrec.files import StrPath
 from eventrec.model.recipe import USUAL, Choice, Recipe, Stream, takes_folder
 from eventrec.model.settings import apply_setting
-from eventrec.plugin import Layers, ReadsText
+from eventrec.plugin import Layers, LearnsNone, NoneClassifier, ReadsText
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.training.schedule import FineTune
+
+WITH_TEXT, WITHOUT_TEXT = "text-prior", "svm"  # for a recipe that names no classifier
 
 
 def make_recipe(
@@ -54,8 +56,15 @@ def make_recipe(
     chosen = _chosen(classifier, recipe.classifier)
     if chosen.name == USUAL:
         by_scores = (settings or {}).get("fuse", recipe.fuse) == "scores"
-        chosen = Choice("text-prior" if _has_text(streams, by_scores) else "svm")
-    table = replace(recipe, streams=streams, classifier=chosen).to_dict()
+        # Its options were chosen for the recipe's own backbones.
+        options = {} if backbone or swap else chosen.options
+        chosen = (
+            Choice(WITH_TEXT, options) if _has_text(streams, by_scores) else Choice(WITHOUT_TEXT)
+        )
+    lender = None if classifier and _learns_none(chosen) else recipe.none_classifier
+    if not (lender or _learns_none(chosen)):
+        lender = Choice(WITH_TEXT)
+    table = replace(recipe, streams=streams, classifier=chosen, none_classifier=lender).to_dict()
     table["views"] = views or recipe.views
     for key, value in (settings or {}).items():
         apply_setting(table, key, value)
@@ -64,6 +73,8 @@ def make_recipe(
         for kind, choice in stream.choices().items():
             _fill_options(kind, choice)
     _fill_options("classifier", recipe.classifier)
+    if recipe.none_classifier:
+        _fill_options("classifier", recipe.none_classifier)
     _check(recipe)
     return recipe
 
@@ -73,6 +84,17 @@ def create(kind: Kind, choice: Choice) -> Any:
     if kind == "backbone" and is_tuned_file(choice.name):
         return Tuned.read(Path(choice.name), with_tensors=False)
     return registry().create(kind, choice.name, choice.options)
+
+
+def create_none_classifier(recipe: Recipe) -> NoneClassifier:
+    """From the recipe's `none_classifier`, else its classifier, else the usual one."""
+    choice = recipe.none_classifier or recipe.classifier
+    owner: LearnsNone = create("classifier", choice if _learns_none(choice) else Choice(WITH_TEXT))
+    return owner.none_classifier()
+
+
+def _learns_none(classifier: Choice) -> bool:
+    return issubclass(registry().find("classifier", classifier.name).load(), LearnsNone)
 
 
 def layers_of(stream: Stream) -> Layers:
@@ -184,6 +206,11 @@ def _fill_options(kind: Kind, choice: Choice) -> None:
 
 
 def _check(recipe: Recipe) -> None:
+    if recipe.none_classifier and not _learns_none(recipe.none_classifier):
+        raise UsageError(
+            f"The classifier {recipe.none_classifier.name} can't learn none, so it can't be the "
+            f"recipe's none_classifier; leave that out, or use {WITH_TEXT}."
+        )
     if reads_text(recipe) and not _has_text(recipe.streams, recipe.fuse == "scores"):
         raise UsageError(
             f"The classifier {recipe.classifier.name} needs the global layer of a backbone that "

@@ -10,6 +10,10 @@ from eventrec.plugin.options import parameters
 from eventrec.plugin.registry import registry
 
 Table = dict[str, Any]
+_RECIPE_KEYS = (
+    *("views", "fuse", "precision", "refit", "submission"),
+    *("min_score", "prompts", "none_classifier"),
+)
 
 
 class NoSuchOwner(UsageError):
@@ -46,8 +50,13 @@ def apply_setting(recipe: Table, key: str, value: Any) -> None:
         case ["weight"]:
             for stream in streams:
                 stream["weight"] = value
-        case ["views" | "fuse" | "precision" | "refit" | "submission" as name]:
+        case [name] if name in _RECIPE_KEYS:
             recipe[name] = value
+        case ["none_classifier", option]:
+            if isinstance(recipe.get("none_classifier"), str):  # from an earlier setting
+                recipe["none_classifier"] = {"name": recipe["none_classifier"]}
+            choice = recipe.get("none_classifier") or recipe["classifier"]
+            _set_option([("classifier", choice)], "classifier", option, value)
         case ["finetune", name] if "finetune" in recipe:
             recipe["finetune"][name] = value
         case ["finetune", _]:

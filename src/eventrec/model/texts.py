@@ -1,60 +1,81 @@
-"""The classes' texts, and texts for what is none of them, in the space of each stream."""
+"""The classes' texts and the negative prompts, in the space of each stream."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from eventrec.features.source import Source
-from eventrec.features.text import embed
+from eventrec.features.text import embed, logit_scale
 from eventrec.model.pipeline import Pipeline
-from eventrec.model.resolve import matches_text
-from eventrec.words.lists import builtin
+from eventrec.model.recipe import Recipe
+from eventrec.model.resolve import create_none_classifier, matches_text, reads_text
 from eventrec.words.names import Names
 
-SYNONYM = 0.5  # the cosine, about the texts' mean, above which a stand-in is one of the classes
+
+class TextRows(NamedTuple):
+    classes: Tensor  # (K, D)
+    negatives: Tensor  # (M, D)
+    logit_scale: float
 
 
-@dataclass
+@dataclass(frozen=True)
 class Texts:
-    """For each stream, the K classes' embeddings and then the stand-ins'; None without text."""
-
-    streams: list[Tensor | None]
-    classes: int
+    streams: Sequence[TextRows | None]  # None for a stream that reads no text
 
     @classmethod
-    def read(cls, pipeline: Pipeline, classes: Sequence[str], names: Names) -> Self:
-        everyday = [f"a photo of {name}" for name in builtin("everyday")]
-        groups = [
-            everyday if name == names.background and not names.described.get(name) else texts
-            for name, texts in zip(classes, names.texts(classes), strict=True)
-        ]
-        groups += [*builtin("events").values(), *([text] for text in everyday)]
-        streams = [
-            _means(chain.source, groups) if matches_text(chain.stream) else None
-            for chain in pipeline.chains
-        ]
-        return cls(streams, len(classes))
+    def read(
+        cls,
+        pipeline: Pipeline,
+        recipe: Recipe,
+        classes: Sequence[str],
+        names: Names,
+        *,
+        learn_none: bool = True,
+    ) -> Self:
+        """What the classifiers of `recipe` need, for each stream of `pipeline`."""
+        negatives = list(create_none_classifier(recipe).negative_prompts)
+        groups = names.texts(classes, recipe.prompts)
+        if names.background and negatives and not names.described.get(names.background):
+            groups[classes.index(names.background)] = negatives
+        if not learn_none:
+            negatives = []
+        wanted = reads_text(recipe) or bool(negatives)
+        return cls(
+            [
+                _embed(chain.source, groups, negatives)
+                if wanted and matches_text(chain.stream)
+                else None
+                for chain in pipeline.chains
+            ]
+        )
 
     def select(self, streams: Sequence[int]) -> Self:
-        return type(self)([self.streams[number] for number in streams], self.classes)
+        return type(self)([self.streams[number] for number in streams])
 
-    def laid_out(self, widths: Sequence[int], weights: Sequence[float]) -> tuple[Tensor, Tensor]:
-        """The classes (K, D) and those stand-ins (M, D) that mean none of them, like rows."""
-        count = next(len(part) for part in self.streams if part is not None)
-        parts = [
-            torch.zeros(count, width) if part is None else weight * part
-            for part, width, weight in zip(self.streams, widths, weights, strict=True)
-        ]
-        own, others = torch.cat(parts, 1).tensor_split([self.classes])
-        a, b = (F.normalize(texts - others.mean(0), dim=1) for texts in (others, own))
-        return own, others[(a @ b.T).amax(1) < SYNONYM]
+    def laid_out(self, widths: Sequence[int], weights: Sequence[float]) -> TextRows | None:
+        """Side by side and weighted, as rows are. A stream that reads no text gets zeros."""
+        first = next(filter(None, self.streams), None)
+        if first is None:
+            return None
+        classes, negatives, scales = [], [], []
+        for stream, width, weight in zip(self.streams, widths, weights, strict=True):
+            if stream is None:
+                classes.append(torch.zeros(len(first.classes), width))
+                negatives.append(torch.zeros(len(first.negatives), width))
+            else:
+                classes.append(weight * stream.classes)
+                negatives.append(weight * stream.negatives)
+                scales.append(stream.logit_scale)
+        return TextRows(torch.cat(classes, 1), torch.cat(negatives, 1), sum(scales) / len(scales))
 
 
-def _means(source: Source, groups: Sequence[Sequence[str]]) -> Tensor:
-    embedded = embed(source, [text for group in groups for text in group])
-    means = [part.mean(0) for part in embedded.split([len(group) for group in groups])]
-    return F.normalize(torch.stack(means), dim=1)
+def _embed(source: Source, groups: Sequence[Sequence[str]], negatives: Sequence[str]) -> TextRows:
+    """A class's text is the mean of its group."""
+    embedded = embed(source, [*(text for group in groups for text in group), *negatives])
+    *parts, rest = embedded.split([*map(len, groups), len(negatives)])
+    classes = F.normalize(torch.stack([part.mean(0) for part in parts]), dim=1)
+    return TextRows(classes, rest, logit_scale(source))

@@ -2,17 +2,18 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from eventrec.errors import EventrecError, closest, listed
+from eventrec.errors import EventrecError, listed
 from eventrec.photos.decode import BrokenPhoto, decode
 from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
 from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, read_labels
 from eventrec.terminal import log
 from eventrec.words.lists import class_name
 from eventrec.words.names import Names
+from eventrec.words.spelling import is_slip
 
 
 @dataclass
@@ -28,7 +29,10 @@ class LabelledSet:
         """What the user said of the classes, in this set's spellings."""
         trained = {str(entry.label) for entry in self.train}
         others = {entry.label for entry in self.val + self.test if entry.label}
-        return asked.among(trained | others - set(self.empty), self.empty)
+        names = asked.among(trained | others - set(self.empty), self.empty)
+        if names.background in {*trained, *names.described}:
+            return names
+        return replace(names, background=None)  # only scored photos have it, and count as none
 
     def held_out(self) -> tuple[str, list[Entry]] | None:
         """The split to score on, by name."""
@@ -133,10 +137,9 @@ def _read_split_files(files: dict[Path, str], left_out: LeftOut) -> list[Entry]:
     ]
 
 
-def training_classes(
-    train: Sequence[Entry], left_out: LeftOut, named: Collection[str] = ()
-) -> list[str]:
-    """The classes that have a readable photo or are `named`; at least two."""
+def training_classes(train: Sequence[Entry], left_out: LeftOut, names: Names) -> list[str]:
+    """The classes that have a readable photo, or that the user named."""
+    named = names.described
     by_class: dict[str, list[Path]] = defaultdict(list, {name: [] for name in named})
     for entry in train:
         by_class[str(entry.label)].append(entry.path)
@@ -152,10 +155,17 @@ def training_classes(
         for name, paths in sorted(by_class.items())
         if name in named or any(readable(path, left_out) for path in paths)
     ]
-    if len(classes) < 2:
-        have = f"only the class '{classes[0]}'" if classes else "no class with a readable photo"
-        raise EventrecError(f"The training photos have {have}; give photos of at least two events.")
+    check_has_events(classes, names)
     return classes
+
+
+def check_has_events(classes: Sequence[str], names: Names) -> None:
+    if not classes:
+        raise EventrecError("None of the training photos can be read.")
+    if list(classes) == [names.background]:
+        raise EventrecError(
+            f"The only class is '{names.background}', which stands for none; add an event."
+        )
 
 
 def numbered(labels: Sequence[str]) -> tuple[list[str], list[int]]:
@@ -174,14 +184,18 @@ def readable(path: Path, left_out: LeftOut) -> bool:
     return path in left_out.read
 
 
-def check_known(photos: Sequence[Entry], classes: Sequence[str], split: str) -> None:
-    """Refuse to score photos of a class that wasn't trained."""
-    if absent := sorted({entry.label for entry in photos if entry.label} - set(classes)):
-        match = closest(absent[0], classes)
-        remedy = (
-            f"did you mean '{match}'?"
-            if match
-            else "add training photos, name them with --labels, or leave them out."
+def check_scored(photos: Sequence[Entry], classes: Sequence[str], split: str) -> None:
+    """Scored photos of a class that the model lacks count as none, unless its name is a slip."""
+    scored = {entry.label for entry in photos if entry.label}
+    for name in sorted(scored - set(classes)):
+        for known in classes:
+            if is_slip(name, known, both_in_use=known in scored):
+                raise EventrecError(
+                    f"The {split} photos of '{name}' have no class in training; did you mean "
+                    f"'{known}'? If they show another event, give it a more different name."
+                )
+    if not scored & set(classes):
+        raise EventrecError(
+            f"The {split} photos show {listed(sorted(scored))}, and the model's classes are "
+            f"{listed(classes)}; score it on photos of at least one of those."
         )
-        names = listed(f"'{name}'" for name in absent)
-        raise EventrecError(f"The {split} photos of {names} have no class in training; {remedy}")

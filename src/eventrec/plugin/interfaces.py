@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 State = dict[str, "Tensor"]
 # From N texts to their embeddings (N, C), of any length.
 TextEncoder = Callable[[Sequence[str]], "Tensor"]
+# In `Examples.labels`, for a photo of the user's archive.
+UNLABELLED = -1
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,14 @@ class ReadsText(Protocol):
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
         """Load the text tower, on the CPU. The core batches the texts and keeps the results."""
+
+
+@runtime_checkable
+class HasLogitScale(Protocol):
+    """An optional ability of a backbone that reads text. Without it the scale is CLIP's, 100."""
+
+    def logit_scale(self, weights: Path | None) -> float:
+        """The factor from a cosine to a logit that the network was trained with."""
 
 
 class LayerTap(Protocol):
@@ -177,3 +187,43 @@ class TextClassifier(Protocol):
 
     def scores(self, vectors: Tensor) -> Tensor:
         """(B, D) -> (B, K) logits. With no rows to calibrate on, they are taken as they are."""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """All that "none" can be learned from. There may be no rows, and an event may have none."""
+
+    rows: Rows
+    # (N,): an index into the K `events`; K for a background photo; or UNLABELLED for a photo of
+    # the archive, which most often shows none of the events.
+    labels: Tensor
+    events: Sequence[str]
+    seed: int
+    # Laid out and weighted like rows. Both are None if no stream reads text.
+    texts: Tensor | None = None  # (K, D), of the events
+    negative_texts: Tensor | None = None  # (M, D), of the classifier's `negative_prompts`
+    logit_scale: float = 100.0  # the backbone's factor from a cosine to a logit
+
+
+class NoneClassifier(Protocol):
+    """Scores "none" as one more class beside the events. It works on the CPU."""
+
+    negative_prompts: Sequence[str]  # texts of what is none of the events; it may be empty
+    state: State
+
+    def fit(self, examples: Examples) -> Self:
+        """Learn `state`, or leave it empty if nothing in `examples` can teach "none"."""
+
+    def scores(self, vectors: Tensor) -> Tensor:
+        """(B, D) -> (B, K + 1) logits, the last for none.
+
+        The core takes the probability of none from their softmax, with no calibration.
+        """
+
+
+@runtime_checkable
+class LearnsNone(Protocol):
+    """A classifier's optional ability. One without it is paired with a classifier that has it."""
+
+    def none_classifier(self) -> NoneClassifier:
+        """A new one, not yet fitted."""

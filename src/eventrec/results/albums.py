@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from eventrec.model.model import Prediction
+from eventrec.words.names import BACKGROUND
 
 ENOUGH = 1 / 3  # of an album's photos; the rest of a wedding may be of rings, food and faces
 
@@ -13,26 +14,32 @@ ENOUGH = 1 / 3  # of an album's photos; the rest of a wedding may be of rings, f
 @dataclass
 class _Album:
     photos: int = 0
-    labelled: int = 0
+    events: Counter[str] = field(default_factory=Counter)  # its photos' labels
     sums: dict[bool, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
 
 
-def by_folder(predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-    """An album's scores are the mean of its labelled photos', if enough of them have a label."""
+def by_folder(
+    predictions: Iterable[Prediction], background: str | None = BACKGROUND
+) -> Iterator[Prediction]:
+    """An album's scores are the mean of its labelled photos', if enough of them have an event.
+
+    `background` is the class that stands for none, which predictions without `reject` can have.
+    """
     albums: dict[Path, _Album] = defaultdict(_Album)
     for row in predictions:
         album = albums[row.path.parent]
         album.photos += not row.error
-        album.labelled += bool(row.label)
-        album.sums[bool(row.label)].update(row.scores)
+        if has_event := row.label not in (None, background):
+            album.events[str(row.label)] += 1
+        album.sums[has_event].update(row.scores)
     for folder, album in albums.items():
         if not album.photos:
             yield Prediction(folder, error="none of its photos can be read")
             continue
-        sums, count = album.sums[True], album.labelled
+        sums, count = album.sums[True], album.events.total()
         if not (fits := count >= ENOUGH * album.photos):
             sums.update(album.sums[False])
             count = album.photos
         scores = {name: total / count for name, total in sums.items()}
-        best = max(scores, key=scores.__getitem__)
-        yield Prediction(folder, best if fits else None, scores[best], scores)
+        label = max(album.events, key=scores.__getitem__) if fits else None
+        yield Prediction(folder, label, scores[label] if label else max(scores.values()), scores)

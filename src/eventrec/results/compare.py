@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from eventrec.errors import UsageError
+from eventrec.errors import EventrecError, UsageError
 from eventrec.features.hardware import Hardware
 from eventrec.files import StrPath, atomic
 from eventrec.model.fit import check_classes, encode_all, prepare, task_of
@@ -21,8 +21,10 @@ from eventrec.model.texts import Texts
 from eventrec.photos.find import LeftOut
 from eventrec.results.grids import Cell
 from eventrec.results.jobs import check_out
-from eventrec.results.precision import Floats, Ints, average_precisions, interval, resamples
-from eventrec.results.report.scores import REPORT, Scored, write_report
+from eventrec.results.metrics import lacking
+from eventrec.results.precision import Floats, Ints, interval, resamples
+from eventrec.results.report.scores import REPORT, write_report
+from eventrec.results.scored import Scored, true_classes
 from eventrec.results.tables import Table, as_csv, as_markdown
 from eventrec.terminal import log
 from eventrec.words.names import Names
@@ -59,6 +61,7 @@ class Comparison:
     results: list[Result]
     left_out: LeftOut
     near_duplicates: dict[Path, Path]
+    counted_as_none: dict[str, int]  # the photos of each class that training lacks
 
     def table(self) -> Table:
         """For people: percentages. Cells with a column are laid out as in the paper's Table 1."""
@@ -110,6 +113,8 @@ def compare(
     check_out(out, force, CSV, MARKDOWN, REPORT)
     reading = all(reads_text(cell.recipe) for cell in cells)
     plan = make_plan(data, test, shots, seed, cache, Names(enough=reading))
+    if len(plan.classes) < 2:
+        raise EventrecError(f"A comparison needs a second class beside '{plan.classes[0]}'.")
     groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
     for cell in cells:
         check_classes(cell.recipe, plan.classes)
@@ -143,8 +148,7 @@ def _score(
     """`pipeline` has the streams of all these cells."""
     own = {source.name: files[source.name] for source in pipeline.sources if source.name in files}
     (pipeline,) = prepare(pipeline, own, [plan.train], plan.names, seed, plan.left_out)
-    reading = any(reads_text(cell.recipe) for cell in cells)
-    texts = Texts.read(pipeline, plan.classes, plan.names) if reading else None
+    texts = [_texts(pipeline, cell.recipe, plan) for cell in cells]
     train_paths, scored_paths = ([e.path for e in part] for part in (plan.train, plan.scored))
     results = []
     with (
@@ -152,15 +156,17 @@ def _score(
         encode_all(pipeline, scored_paths, "Scoring", plan.left_out) as scored,
     ):
         task = task_of([plan.train[i] for i in train.indices], plan.classes, plan.names, seed)
-        truth = np.array([plan.classes.index(str(plan.scored[i].label)) for i in scored.indices])
+        labels = [str(plan.scored[i].label) for i in scored.indices]
+        truth = true_classes(labels, plan.classes, plan.names.background)
         counts, read = resamples(truth, seed), [scored_paths[i] for i in scored.indices]
-        for cell in cells:
+        for cell, words in zip(cells, texts, strict=True):
             streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
-            words = texts.select(streams) if texts and reads_text(cell.recipe) else None
-            head = Head.fit(cell.recipe, train.rows.select(streams), task, words)
-            scores = torch.cat([head.scores(b)[0] for b in scored.rows.select(streams).blocks()])
+            rows = train.rows.select(streams)
+            head = Head.fit(cell.recipe, rows, task, words.select(streams), learn_none=False)
+            blocks = scored.rows.select(streams).blocks()
+            scores = torch.cat([head.scores(block).closed for block in blocks])
             detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy())
-            usual, theirs, accuracy = _figures(truth, detail.scores, counts)
+            usual, theirs, accuracy = _figures(detail, counts)
             results.append(Result(cell, usual, theirs, accuracy, detail))
             log.info(
                 "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
@@ -168,8 +174,18 @@ def _score(
     seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
     repeated = sum(mark in seen for mark in scored.fingerprints)
     return Comparison(
-        plan.split, len(truth), repeated, results, plan.left_out, plan.near_duplicates
+        plan.split,
+        len(truth),
+        repeated,
+        results,
+        plan.left_out,
+        plan.near_duplicates,
+        lacking(labels, plan.classes),
     )
+
+
+def _texts(pipeline: Pipeline, recipe: Recipe, plan: Plan) -> Texts:
+    return Texts.read(pipeline, recipe, plan.classes, plan.names, learn_none=False)
 
 
 def _plain(stream: Stream) -> Stream:
@@ -186,13 +202,11 @@ def _union(recipes: Sequence[Recipe]) -> Recipe:
     return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
 
 
-def _figures(truth: Ints, scores: Floats, counts: Ints) -> list[Figure]:
+def _figures(scored: Scored, counts: Ints) -> list[Figure]:
     """mAP, ChaLearn's mAP and accuracy."""
 
-    def measure(drawn: Ints) -> Floats:
-        per_class = [average_precisions(truth == k, scores[:, k], drawn) for k in np.unique(truth)]
-        accuracy = drawn[scores.argmax(1) == truth].sum(0) / len(truth)
-        return np.vstack([np.mean(per_class, axis=0), accuracy])
+    def measure(drawn: Ints | None) -> Floats:
+        return np.vstack([scored.average_precisions(drawn).mean(0), scored.accuracy(drawn)])
 
-    estimates = measure(np.ones_like(counts[:, :1]))[:, 0].tolist()
+    estimates = measure(None)[:, 0].tolist()
     return [Figure(e, *interval(e, d)) for e, d in zip(estimates, measure(counts), strict=True)]

@@ -69,7 +69,7 @@ class EventClassifier(ClassifierMixin, _OnPhotos):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self)
-        rows = self.model_.stream(_paths(X), _Strict())
+        rows = self.model_.stream(_paths(X), _Strict(), reject=False)
         scores = np.array([[row.scores[str(name)] for name in self.classes_] for row in rows])
         shares: NDArray[np.float64] = scores / scores.sum(1, keepdims=True)
         return shares

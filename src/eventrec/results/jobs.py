@@ -5,25 +5,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
-
 from eventrec.errors import EventrecError, UsageError
 from eventrec.features.hardware import Hardware
 from eventrec.features.tuned import EVENTS, SUFFIX, Tuned, is_tuned_file
 from eventrec.files import StrPath, check_writable
 from eventrec.model.file import FILE_NAME
-from eventrec.model.fit import fit_pipeline, names_for, prepare
+from eventrec.model.fit import fit_pipeline, names_for, prepare, warn_unless_it_knows_none
 from eventrec.model.model import Model, Prediction
+from eventrec.model.none import Archive, sample_archive
 from eventrec.model.pipeline import Pipeline, Weights
-from eventrec.model.plan import Plan, make_plan
+from eventrec.model.plan import Plan, make_plan, with_val
 from eventrec.model.recipe import Choice, Recipe, Stream
 from eventrec.model.resolve import make_recipe
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import check_known, read_set
+from eventrec.photos.labelled import check_scored, read_set
 from eventrec.results.chalearn import check_names
 from eventrec.results.exports import save_predictions
 from eventrec.results.metrics import Evaluation, score
-from eventrec.results.report.scores import REPORT, Scored, write_report
+from eventrec.results.report.scores import REPORT, write_report
 from eventrec.terminal import log
 from eventrec.words.lists import Labels
 
@@ -45,6 +44,7 @@ def run(
     test: StrPath | None = None,
     labels: Labels | None = None,
     background: str | None = None,
+    archive: Archive = None,
     out: StrPath | None = None,
     force: bool = False,
     weights: Weights = None,
@@ -56,25 +56,30 @@ def run(
 ) -> Run:
     """Fit a recipe and score it on `test`, else the set's test or val, else a seeded split.
 
+    `archive` has unlabelled photos, most of which show none of the events.
     With `out`, the model, metrics, predictions and report are written to that folder.
     """
     check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, REPORT, UNLABELLED, SUBMISSION)
     recipe = make_recipe(recipe)
     plan = make_plan(data, test, shots, seed, cache, names_for(recipe, labels, background))
+    others = sample_archive(archive, seed, plan.left_out)
     if recipe.submission:
         check_names(plan.unlabelled)
     pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
-    sets = [plan.train, plan.train + plan.val] if recipe.refit and plan.val else [plan.train]
+    sets = [plan.train]
+    if recipe.refit and plan.val:
+        sets.append(with_val(plan.train, plan.val, plan.names))
     pipeline.users_weights(weights)
     plan.announce()
     log.info("Recipe: %s, with %s views.", recipe, recipe.views)
     ready = prepare(pipeline, weights, sets, plan.names, seed, plan.left_out)
 
-    model = fit_pipeline(ready.pop(0), plan.train, plan.names, seed, plan.left_out)
+    model = fit_pipeline(ready.pop(0), plan.train, plan.names, seed, plan.left_out, others)
     evaluation = _score(model, plan)
     if ready:
-        log.info("Refitting with the %s val photos added.", f"{len(plan.val):,}")
-        model = fit_pipeline(ready.pop(), sets[1], plan.names, seed, plan.left_out)
+        log.info("Refitting with the %s val photos added.", f"{len(sets[1]) - len(sets[0]):,}")
+        model = fit_pipeline(ready.pop(), sets[1], plan.names, seed, plan.left_out, others)
+    warn_unless_it_knows_none(model)
     unlabelled = list(model.stream(plan.unlabelled, plan.left_out)) if plan.unlabelled else []
     if recipe.submission and not unlabelled:
         log.warning("There is no submission, because there are no unlabelled test photos.")
@@ -85,7 +90,7 @@ def run(
         for name in (UNLABELLED, SUBMISSION):  # those of a replaced run would pass for this one's
             Path(out, name).unlink(missing_ok=True)
         if unlabelled:
-            save_predictions(unlabelled, model.classes, Path(out, UNLABELLED), "jsonl")
+            save_predictions(unlabelled, model.events, Path(out, UNLABELLED), "jsonl")
         if unlabelled and recipe.submission:
             save_predictions(unlabelled, model.classes, Path(out, SUBMISSION), "chalearn")
     return Run(model, evaluation, unlabelled)
@@ -101,7 +106,7 @@ def evaluate(
     name, scored = photos.held_out() or ("all", photos.train)
     if not scored:
         raise EventrecError(f"No photo in {data} has a label; `eventrec predict` needs none.")
-    check_known(scored, model.classes, "given" if name == "all" else name)
+    check_scored(scored, model.classes, "given" if name == "all" else name)
     evaluation = score(model, name, scored, left_out)
     if out is not None:
         _save(evaluation, model, Path(out))
@@ -132,7 +137,7 @@ def finetune(
     base = Recipe([Stream(Choice(backbone), Choice(EVENTS))], Choice("softmax"))
     recipe = make_recipe(base, finetune=True, settings=settings)
     plan = make_plan(data, None, shots, seed, cache)
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision), cache)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     plan.announce()
     (ready,) = prepare(pipeline, weights, [plan.train], plan.names, seed, plan.left_out)
     cast(Tuned, ready.sources[0].backbone).save(Path(output))
@@ -153,15 +158,5 @@ def _score(model: Model, plan: Plan) -> Evaluation:
 
 def _save(evaluation: Evaluation, model: Model, out: Path) -> None:
     evaluation.save(out / METRICS)
-    save_predictions(evaluation.predictions, model.classes, out / PREDICTIONS, "jsonl")
-    pairs = zip(evaluation.predictions, evaluation.labels, strict=True)
-    rows, labels = zip(*((row, label) for row, label in pairs if not row.error), strict=True)
-    numbers = {name: number for number, name in enumerate(model.classes)}
-    scored = Scored(
-        model.recipe,
-        model.classes,
-        [row.path for row in rows],
-        np.array([numbers[label] for label in labels]),
-        np.array([[*row.scores.values()] for row in rows]),
-    )
-    write_report(out / REPORT, scored, evaluation)
+    save_predictions(evaluation.predictions, model.events, out / PREDICTIONS, "jsonl")
+    write_report(out / REPORT, evaluation.scored, evaluation, evaluation=evaluation)

@@ -8,10 +8,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from eventrec.errors import EventrecError, UsageError, reason
+from eventrec.errors import EventrecError, UsageError, reason, unknown
 from eventrec.files import read_text
 
 MAX_BYTES, MAX_CLASSES = 10**7, 10_000
+VOCABULARIES = ("events", "festivals", "rites")  # the first is the default
 
 # Names; names with a description or several; or the path of a file of them.
 Labels = str | Iterable[str] | Mapping[str, str | Iterable[str]] | os.PathLike[str]
@@ -20,6 +21,8 @@ Described = dict[str, list[str]]
 _NAMES = re.compile(r"(labels?|class(es)?|events?|categor(y|ies))([ _]names?)?|names?", re.I)
 _TEXTS = re.compile(r"(description|prompt|text|caption)s?[ _]?\d*", re.I)
 _TITLE_ROWS = 10
+# Up to a comma of any script, but not the one in "10,000 metres".
+_LISTED_NAME = re.compile(r"(?:\s*\d{1,2},(?=\d{3} *[^\W\d]))?[^,\uff0c\u3001\u060c\n]+")
 
 
 def class_name(text: str) -> str:
@@ -35,7 +38,7 @@ def described(labels: Labels) -> Described:
     elif isinstance(labels, Mapping):
         pairs = ((name, [d] if isinstance(d, str) else d) for name, d in labels.items())
     else:
-        names = re.split("[,\uff0c\u3001\u060c\n]", labels) if isinstance(labels, str) else labels
+        names = _LISTED_NAME.findall(labels) if isinstance(labels, str) else labels
         pairs = ((name, ()) for name in names)
     found: Described = {}
     spellings: dict[str, str] = {}
@@ -49,10 +52,19 @@ def described(labels: Labels) -> Described:
     return found
 
 
-def builtin(*names: str) -> Described:
-    """Of "events", "festivals", "everyday", "objects" and "scenes"."""
-    files = (Path(__file__).with_name(f"{name}.txt") for name in names)
-    return {name: texts for file in files for name, texts in described(file).items()}
+def builtin(name: str) -> Described:
+    """One of the vocabularies, or the "objects" or "scenes" that explain a photo."""
+    return described(Path(__file__).with_name(f"{name}.txt"))
+
+
+def vocabulary(names: str | Iterable[str]) -> Described:
+    """The events of these built-in vocabularies. A string is split at commas."""
+    found: Described = {}
+    for name in described(names):
+        if name.lower() not in VOCABULARIES:
+            raise unknown("vocabulary", name, VOCABULARIES)
+        found |= builtin(name.lower())
+    return found
 
 
 def _read(file: Path) -> Iterator[tuple[str, list[str]]]:

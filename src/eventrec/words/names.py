@@ -1,6 +1,7 @@
 """What is known of the classes apart from their photos, and the texts that stand for each."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -10,6 +11,11 @@ from eventrec.words.lists import Described, class_name
 
 PROMPTS = ("{}", "a photo of {}.", "a photo of a {} event.", "people at a {}.")
 BACKGROUND = "Non-Class"  # as in ChaLearn's data
+
+_NUMBER = re.compile(r"^\d[\d._-]*[\s._)-]+(?=[^\W\d])")
+_NUMBER_AND_DASHES = re.compile(r"^\d+--")
+# With a leading zero, as a date, or set off by punctuation: "01 ", "2024-06", "3. ", "3 - ".
+_WRITTEN_AS_ORDER = re.compile(r"0\d|\d{4}[._-]?[01]\d|\d+(--|[.)]\D| +- )")
 
 
 @dataclass(frozen=True)
@@ -33,23 +39,45 @@ class Names:
             raise unknown("class for --background", asked, [*classes, *described])
         return replace(self, described=described, background=background)
 
-    def texts(self, classes: Sequence[str]) -> list[list[str]]:
+    def texts(
+        self, classes: Sequence[str], prompts: Sequence[str] | None = None
+    ) -> list[list[str]]:
         """For each class, its descriptions, or else its name in each prompt."""
         return [
-            self.described.get(name) or [prompt.format(words) for prompt in PROMPTS]
+            self.described.get(name)
+            or [prompt.replace("{}", words) for prompt in prompts or PROMPTS]
             for name, words in zip(classes, readable(classes), strict=True)
         ]
 
 
 def readable(names: Sequence[str]) -> list[str]:
-    """`0--Parade`, `Ice_Skating` and `IceSkating` as words. A number in front is dropped when
-    it only orders the folders, and kept in `4_de_Julio`.
+    """`0--Parade`, `Ice_Skating` and `IceSkating` as words.
+
+    A number in front is dropped when it only orders the folders, and kept in `100 metres`.
     """
-    number = r"^\d[\d._-]*[\s._)-]+(?=[^\W\d])"
-    numbered = all(re.match(number, name) for name in names if _key(name) != _key(BACKGROUND))
-    bare = (re.sub(number if numbered else r"^\d+--", "", name) for name in names)
-    spaced = (re.sub(r"_+|--+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name) for name in bare)
-    return [class_name(words).lower() or name for words, name in zip(spaced, names, strict=True)]
+    prefix = _NUMBER if _numbers_only_order(names) else _NUMBER_AND_DASHES
+    bare = [_as_words(prefix.sub("", name)) or name for name in names]
+    counts = Counter(bare)
+    # A number that alone tells two classes apart is part of their names.
+    return [
+        words if counts[words] == 1 else _as_words(name) or name
+        for words, name in zip(bare, names, strict=True)
+    ]
+
+
+def _as_words(name: str) -> str:
+    return class_name(re.sub(r"_+|--+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)).lower()
+
+
+def _numbers_only_order(names: Sequence[str]) -> bool:
+    """Whether every event has a number in front, and they count up or are written as an order."""
+    events = [name for name in names if _key(name) != _key(BACKGROUND)]
+    if not all(map(_NUMBER.match, events)):
+        return False
+    if any(map(_WRITTEN_AS_ORDER.match, events)):
+        return True
+    numbers = sorted(int(re.split(r"\D", name)[0][:9]) for name in events)
+    return len(numbers) > 2 and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
 
 
 def _spellings(classes: Sequence[str]) -> dict[str, str]:

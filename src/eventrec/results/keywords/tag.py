@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from eventrec.errors import reason
+from eventrec.errors import EventrecError, reason
 from eventrec.files import NO_ROOM, StrPath, atomic, open_regular
 from eventrec.photos.find import LeftOut, find_photos, must_exist, no_photos
 from eventrec.photos.label_file import read_labels
@@ -48,7 +48,8 @@ def tag(
     model: Model,
     *,
     parent: str | None = None,
-    min_score: float = 0,
+    min_score: float | None = None,
+    reject: bool = True,
     corrections: StrPath | None = None,
     adobe: bool = False,
     dry_run: bool = False,
@@ -58,7 +59,14 @@ def tag(
 
     `parent` is the keyword to file events under. `corrections` is a label file that overrules
     the model. `adobe` names a new sidecar photo.xmp instead of photo.jpg.xmp.
+    `min_score` and `reject` are as for `Model.predict`.
     """
+    from eventrec.model.none import NOTHING_TEACHES_NONE, REMEDIES  # `untag` needs no torch
+
+    if reject and not model.knows_none:
+        raise EventrecError(
+            f"{NOTHING_TEACHES_NONE}; {REMEDIES}, or add --no-reject to give every photo a keyword."
+        )
     job, known = Tagging(), {}
     if corrections is not None:
         must_exist(Path(corrections))
@@ -67,9 +75,12 @@ def tag(
         known = {os.path.realpath(entry.path): entry.label for entry in entries}
 
     def keywords() -> Iterator[tuple[Path, Keyword | None]]:
-        for row in model.stream(find_photos(photos, job.left_out), job.left_out, title="Tagging"):
-            label = row.label if (row.score or 0) >= min_score else None
-            label = known.get(os.path.realpath(row.path), label) if known else label
+        paths = find_photos(photos, job.left_out)
+        rows = model.stream(
+            paths, job.left_out, reject=reject, min_score=min_score, title="Tagging"
+        )
+        for row in rows:
+            label = known.get(os.path.realpath(row.path), row.label) if known else row.label
             if label in (None, BACKGROUND, model.background):
                 label = None
             if not row.error:

@@ -2,30 +2,19 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from eventrec.model.recipe import Recipe
 from eventrec.photos.find import LeftOut
-from eventrec.results.precision import Floats, Ints, average_precisions, calibration_error
+from eventrec.results.metrics import Evaluation
 from eventrec.results.report.page import inline_thumbnails, write_page
+from eventrec.results.scored import NONE, Scored
 from eventrec.results.tables import Table
 
 REPORT = "report.html"
 PAIRS, SHOWN, EXAMPLES, POINTS = 10, 24, 3, 100
-
-
-@dataclass
-class Scored:
-    recipe: Recipe
-    classes: Sequence[str]
-    paths: Sequence[Path]
-    truth: Ints  # (N,)
-    scores: Floats  # (N, K)
 
 
 class Event(NamedTuple):
@@ -49,17 +38,32 @@ class Job(Protocol):
     split: str
     left_out: LeftOut
     near_duplicates: dict[Path, Path]
+    counted_as_none: dict[str, int]
 
     @property
     def also_in_training(self) -> int: ...
 
 
-def write_report(path: Path, scored: Scored, job: Job, comparison: Table | None = None) -> None:
+def write_report(
+    path: Path,
+    scored: Scored,
+    job: Job,
+    comparison: Table | None = None,
+    evaluation: Evaluation | None = None,
+) -> None:
     names, said, best = scored.classes, scored.scores.argmax(1), scored.scores.max(1)
-    events = sorted((_event(scored, k) for k in np.unique(scored.truth)), key=lambda e: -e.ap)
+    areas = scored.average_precisions()[:, :, 0]
+    events = [_event(scored, k, *pair) for k, pair in zip(scored.shown, areas, strict=True)]
+    events.sort(key=lambda event: -event.ap)
+    figures = {"mAP": areas[:, 0].mean(), "ChaLearn's mAP": areas[:, 1].mean()}
+    figures |= {"Accuracy": scored.accuracy()[0], "Calibration error": scored.calibration_error()}
+    if evaluation:
+        figures["Labels' precision"] = evaluation.precision
+        figures |= {"Labels' recall": evaluation.recall, "Labels' F1": evaluation.f1}
     shots = [
         Shot(scored.paths[n], names[scored.truth[n]], names[said[n]], best[n])
         for n in np.argsort(-best, kind="stable")
+        if scored.truth[n] != NONE
     ]
     wrong = [shot for shot in shots if shot.truth != shot.said]
     pairs = [
@@ -72,12 +76,8 @@ def write_report(path: Path, scored: Scored, job: Job, comparison: Table | None 
         path,
         "scores.html",
         scored=scored,
-        figures={
-            "mAP": np.mean([event.ap for event in events]),
-            "ChaLearn's mAP": np.mean([event.chalearn_ap for event in events]),
-            "Accuracy": 1 - len(wrong) / len(shots),
-            "Calibration error": calibration_error(best, said == scored.truth),
-        },
+        figures=figures,
+        cautions=evaluation.cautions if evaluation else (),
         events=events,
         pairs=pairs,
         hits=hits,
@@ -89,7 +89,7 @@ def write_report(path: Path, scored: Scored, job: Job, comparison: Table | None 
     )
 
 
-def _event(scored: Scored, k: int) -> Event:
+def _event(scored: Scored, k: int, usual: float, theirs: float) -> Event:
     truth, scores = scored.truth == k, scored.scores[:, k]
     own, everyone = np.sort(scores[truth]), np.sort(scores)
     levels = np.unique(own[:: -(-len(own) // POINTS)])[::-1]
@@ -97,7 +97,6 @@ def _event(scored: Scored, k: int) -> Event:
     ends, heights = 100 * found / len(own), 100 - 100 * found / taken
     steps = zip([0, *ends], ends, heights, strict=False)
     curve = " ".join(f"{start:.1f},{y:.1f} {end:.1f},{y:.1f}" for start, end, y in steps)
-    usual, theirs = average_precisions(truth, scores)[:, 0]
     return Event(scored.classes[k], len(own), usual, theirs, curve)
 
 

@@ -1,0 +1,1 @@
+"""The built-in classifier of "none". docs/scores.md describes its method."""

@@ -1,0 +1,70 @@
+"""How common the events are in an archive, and so what a score is worth there."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+EVENT_ODDS = 0.02  # of each event against none, which every score assumes
+_STEADYING = 10  # imagined photos at those odds, which steady the estimate for a small archive
+
+# What is expected of a contrast before it is fitted: its slope, and the logit at a contrast of 0.
+_SLOPE, _BIAS = 1.2, -5.5
+# The deviations from those: of the slope's logarithm, the shared bias, and each event's bias.
+_SLOPE_DEVIATION, _BIAS_DEVIATION, _EVENT_DEVIATION = 0.7, 1.0, 0.5
+
+
+def excess(probabilities: Tensor) -> float:
+    """From (N, K): by what factor the events are commoner than EVENT_ODDS; at least 1."""
+    assumed, events = EVENT_ODDS * probabilities.shape[1], float(probabilities.sum())
+    odds = (events + _STEADYING * assumed) / (len(probabilities) - events + _STEADYING)
+    return max(1.0, odds / assumed)
+
+
+def probabilities(logits: Tensor) -> Tensor:
+    """(N, K) against a logit of 0 for none, raised as far as the events prove common.
+
+    This is the EM method of Saerens et al.
+    """
+    found = _log_probabilities(logits).exp()
+    for _ in range(20):
+        found = _log_probabilities(logits + math.log(excess(found))).exp()
+    return found
+
+
+def fit_line(contrasts: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
+    """The slope () and the biases (K,) that turn held-out contrasts (N, K) into logits.
+
+    No photo of the archive has a label. But if the logits are right, drawing its photos in
+    proportion to their probability of an event gives photos like that event's labelled ones.
+    The line of greatest likelihood makes that so, as in models of presence-only data.
+    """
+    others = members.sum(1) == 0
+    deviations = [_SLOPE_DEVIATION, _BIAS_DEVIATION] + [_EVENT_DEVIATION] * members.shape[1]
+    steps = torch.zeros(len(deviations), requires_grad=True)  # in those deviations
+
+    def line() -> tuple[Tensor, Tensor]:
+        changes = steps * torch.tensor(deviations)
+        return _SLOPE * changes[0].exp(), _BIAS + changes[1] + changes[2:]
+
+    def loss() -> Tensor:
+        slope, biases = line()
+        logs = _log_probabilities(slope * contrasts + biases)
+        value = steps.square().sum() / 2 - (members * (logs - logs[others].logsumexp(0))).sum()
+        (steps.grad,) = torch.autograd.grad(value, steps)
+        return value.detach()
+
+    torch.optim.LBFGS([steps], max_iter=30, line_search_fn="strong_wolfe").step(loss)
+    slope, biases = (value.detach() for value in line())
+    found = _log_probabilities(slope * contrasts[others] + biases).exp()
+    return slope, biases - math.log(excess(found))
+
+
+def softened(slope: Tensor, biases: Tensor) -> tuple[Tensor, Tensor]:
+    """A fitted line is too sure of itself, since photos of similar events score high too."""
+    return 0.6 * slope, 0.6 * biases - 0.6
+
+
+def _log_probabilities(logits: Tensor) -> Tensor:
+    return F.pad(logits, (0, 1)).log_softmax(1)[:, :-1]
