@@ -100,6 +100,15 @@ def test_an_archive_teaches_any_classifier_none_without_names(classifier, events
     assert labels_of(new_photos(), "--model", "out") == ["c02", "c01", *[None] * 8]
 
 
+def test_an_event_that_stands_out_less_than_another_is_still_found():
+    data = painted_set({"c01": "red", "c02": "lime"}, train=8)
+    for colour in ("white", "black", "blue", "gray", "red"):
+        paint(f"archive/{colour}", colour, 10)
+    run = eventrec.run(data, eventrec.make_recipe(backbone="toy"), archive="archive")
+    assert run.evaluation.recall > 0.8
+    assert not any(row.label for row in run.model.predict(["archive/white", "archive/blue"]))
+
+
 def test_an_archive_teaches_a_fine_tuned_softmax_and_fused_scores(cli):
     data, flags = painted_set(CODES), ("--archive", archive(), "--backbone", "toy", "--force")
     tuned = ("--tap", "events", "--classifier", "softmax", "--finetune", "--set=finetune.steps=5")

@@ -34,7 +34,7 @@ def probabilities(logits: Tensor) -> Tensor:
 
 
 def fit_line(contrasts: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
-    """The slope () and the biases (K,) that turn held-out contrasts (N, K) into logits.
+    """The slopes and the biases (K,) that turn held-out contrasts (N, K) into logits.
 
     No photo of the archive has a label. But if the logits are right, drawing its photos in
     proportion to their probability of an event gives photos like that event's labelled ones.
@@ -58,7 +58,23 @@ def fit_line(contrasts: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
     torch.optim.LBFGS([steps], max_iter=30, line_search_fn="strong_wolfe").step(loss)
     slope, biases = (value.detach() for value in line())
     found = _log_probabilities(slope * contrasts[others] + biases).exp()
-    return slope, biases - math.log(excess(found))
+    biases = biases - math.log(excess(found))
+    return slope.maximum(_least_slopes(contrasts, members, biases)), biases
+
+
+def _least_slopes(contrasts: Tensor, members: Tensor, biases: Tensor) -> Tensor:
+    """(K,): those at which an event whose own photos all stand out gets a high score for them.
+
+    The likelihood alone can't see that, when the photos of the archive are of few kinds.
+    """
+    photos = members.sum(0)
+    means = (members * contrasts).sum(0) / photos.clamp(min=1)
+    squares = (members * (contrasts - means).square()).sum(0)
+    # A little is added, since a few photos may agree by chance.
+    deviations = ((squares + 0.15 * means.square()) / photos.clamp(min=1)).sqrt()
+    # Even odds where the mean is four of the photos' own deviations above none.
+    logits = (2 * (means / deviations.clamp(min=1e-6) - 4)).clamp(max=6)
+    return torch.where(means > 1, (logits - biases) / means, 0)
 
 
 def softened(slope: Tensor, biases: Tensor) -> tuple[Tensor, Tensor]:

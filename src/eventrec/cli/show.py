@@ -71,6 +71,8 @@ def show_evaluation(result: Evaluation) -> None:
         f"Labels: precision {100 * result.precision:.1f}, recall {100 * result.recall:.1f}, "
         f"F1 {100 * result.f1:.1f}; {counted(result.none, 'photo')} got none"
     )
+    if result.counted_as_none:
+        print(f"With the scores that allow for none, mAP is {100 * result.open_map:.1f}")
     describe_scored_photos(result)
     for caution in result.cautions:
         log.warning("%s", caution)
