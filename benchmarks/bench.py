@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import average_precision_score
 
-from eventrec.features.cache import CONVERTED
 from eventrec.files import cache_folder
+from eventrec.inference.cache import CONVERTED
 from eventrec.photos.find import LeftOut, find_photos
 
 SCRIPTS = Path(__file__).with_name("scripts")
@@ -99,7 +99,7 @@ def mean_ap(paths: Sequence[Path], classes: Sequence[str], scores: Any) -> float
 def hardware() -> str:
     import torch
 
-    from eventrec.features.converted import cpu_name
+    from eventrec.inference.openvino.engine import cpu_name
 
     abilities = {
         "bfloat16": torch.cpu._is_avx512_bf16_supported(),

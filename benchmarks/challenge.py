@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from benchmarks.bench import Bench, Row, process, timed
-from eventrec.model.calibrated import CalibratedClassifier, Task
+from eventrec.model.classifier import CalibratedClassifier, Task
 from eventrec.model.rows import FileRows
 from eventrec_classifiers.linear import Svm
 

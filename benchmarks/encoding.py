@@ -13,7 +13,7 @@ from sklearn.mixture import GaussianMixture
 
 import eventrec
 from benchmarks.bench import Bench, Row, medians, timed
-from eventrec.features.hardware import Hardware
+from eventrec.inference.hardware import Hardware
 from eventrec.model.pipeline import Pipeline
 from eventrec_encoders import gmm, steps
 from eventrec_encoders.fisher import Fisher

@@ -20,7 +20,6 @@ import torch
 from torch import Tensor
 
 from eventrec.files import sha256
-from eventrec.model.resolve import make_recipe
 from eventrec.model.rows import FileRows
 from eventrec.plugin import (
     UNLABELLED,
@@ -39,6 +38,7 @@ from eventrec.plugin import (
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights.store import fetch
+from eventrec.recipes.resolve import make_recipe
 
 _HEAVY = ("torch", "numpy", "scipy", "sklearn", "pandas", "transformers", "timm", "cv2", "faiss")
 _REGISTER = """

@@ -9,7 +9,7 @@ from eventrec.cli import options
 from eventrec.cli.options import pick
 from eventrec.cli.show import describe_scored_photos, finish, show_table
 from eventrec.errors import UsageError
-from eventrec.results.tables import as_csv, as_markdown
+from eventrec.tables import as_csv, as_markdown
 from eventrec.terminal import counted, log
 
 Names = list[str] | None

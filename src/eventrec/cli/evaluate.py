@@ -35,8 +35,8 @@ def evaluate(
     """Score a model on labelled photos: their test split, else val, else all."""
     if zero_shot == bool(model):
         raise UsageError("Give either --model FILE or --zero-shot.")
-    from eventrec.results.jobs import METRICS, PREDICTIONS, check_out
-    from eventrec.results.report.scores import REPORT
+    from eventrec.evaluation.jobs import METRICS, PREDICTIONS, check_out
+    from eventrec.evaluation.report.scores import REPORT
 
     check_out(out := out or options.new_folder(), force, METRICS, PREDICTIONS, REPORT)
     loaded = options.open_model(

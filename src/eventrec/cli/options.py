@@ -190,7 +190,7 @@ Settings = Annotated[
 
 def parse_settings(texts: Sequence[str] | None, **flags: object) -> dict[str, Any]:
     """With the flags that stand for a setting, where they were given."""
-    from eventrec.model.settings import parse_setting
+    from eventrec.recipes.settings import parse_setting
 
     return dict(map(parse_setting, texts or ())) | {k: v for k, v in flags.items() if v is not None}
 

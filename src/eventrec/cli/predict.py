@@ -75,9 +75,9 @@ def predict(
     left_out, names = LeftOut(), options.parse_labels(labels, labels_file, vocabularies)
     paths = find_photos(photos, left_out)
 
-    from eventrec.model.none import NOTHING_TEACHES_NONE
-    from eventrec.results.chalearn import check_names
-    from eventrec.results.exports import lines, save_predictions
+    from eventrec.fitting.none import NOTHING_TEACHES_NONE
+    from eventrec.model.exports.chalearn import check_names
+    from eventrec.model.exports.predictions import lines, save_predictions
 
     if form == "chalearn":
         check_names(paths)

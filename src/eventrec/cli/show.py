@@ -15,12 +15,12 @@ from rich.text import Text
 
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import LeftOut
-from eventrec.results.tables import csv_line
+from eventrec.tables import csv_line
 from eventrec.terminal import counted, log, printable
 
 if TYPE_CHECKING:
-    from eventrec.results.metrics import Evaluation
-    from eventrec.results.report.scores import Job
+    from eventrec.evaluation.metrics import Evaluation
+    from eventrec.evaluation.report.scores import Job
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], numbers: int = 0) -> None:

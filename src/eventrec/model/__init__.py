@@ -1,1 +1,1 @@
-"""Recipes, and the models fitted from them."""
+"""A fitted recipe: its streams and classifiers, its predictions and its file."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from eventrec.errors import UsageError
-from eventrec.features.text import embed, logit_scale
+from eventrec.inference.text import embed, logit_scale
 from eventrec.model.pipeline import Pipeline
-from eventrec.model.resolve import matches_text
+from eventrec.recipes.resolve import matches_text
 from eventrec.words.lists import builtin
 
 SHOWN = 3

@@ -10,19 +10,19 @@ import torch
 from torch import Tensor
 
 from eventrec.errors import EventrecError, reason
-from eventrec.features.hardware import Hardware, Precision
-from eventrec.features.tuned import Tuned, TunedHeader
-from eventrec.model.calibrated import CalibratedClassifier
+from eventrec.inference.hardware import Hardware, Precision
+from eventrec.model.classifier import CalibratedClassifier
 from eventrec.model.head import Head
 from eventrec.model.migrate import with_gates
 from eventrec.model.pipeline import Pipeline, Weights
-from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create, create_none_classifier
 from eventrec.photos.find import must_exist
 from eventrec.plugin import NoneClassifier, Positive, State
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
+from eventrec.recipes.recipe import Recipe
+from eventrec.recipes.resolve import create, create_none_classifier
+from eventrec.recipes.tuned import Tuned, TunedHeader
 from eventrec.tensors import inside, read_checked, under, write_checked
 
 FORMAT = 3

@@ -8,13 +8,13 @@ from typing import NamedTuple, Self
 import torch
 from torch import Tensor
 
-from eventrec.model.calibrated import CalibratedClassifier, Task
-from eventrec.model.none import fit_none
-from eventrec.model.recipe import Recipe
-from eventrec.model.resolve import create, reads_probabilities, reads_text
+from eventrec.fitting.none import fit_none
+from eventrec.fitting.texts import Texts
+from eventrec.model.classifier import CalibratedClassifier, Task
 from eventrec.model.rows import FileRows
-from eventrec.model.texts import Texts
 from eventrec.plugin import NoneClassifier
+from eventrec.recipes.recipe import Recipe
+from eventrec.recipes.resolve import create, reads_probabilities, reads_text
 
 
 class Scores(NamedTuple):

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import torch
 
-from eventrec.features.text import logit_scale
-from eventrec.model.calibrated import Task
+from eventrec.fitting.none import fit_none
+from eventrec.fitting.texts import TextRows
+from eventrec.inference.text import logit_scale
+from eventrec.model.classifier import Task
 from eventrec.model.head import Head, groups_of
-from eventrec.model.none import fit_none
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.rows import FileRows
-from eventrec.model.texts import TextRows
 from eventrec.plugin import State
 from eventrec.tensors import inside
 

@@ -14,8 +14,8 @@ from eventrec.model.explain import Cues, Explainer
 from eventrec.model.file import FILE_NAME, Fitted, read_model, write_model
 from eventrec.model.head import Scores
 from eventrec.model.pipeline import Encoded, Weights
-from eventrec.model.recipe import Recipe
 from eventrec.photos.find import LeftOut, find_photos
+from eventrec.recipes.recipe import Recipe
 
 SCORED_TOGETHER = 32
 

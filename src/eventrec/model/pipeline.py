@@ -10,18 +10,18 @@ import torch
 from torch import Tensor
 
 from eventrec.errors import UsageError, listed, unknown
-from eventrec.features import cluster
-from eventrec.features.cache import Cache
-from eventrec.features.extract import Extractor
-from eventrec.features.hardware import Hardware
-from eventrec.features.remote import RemoteExtractor
-from eventrec.features.source import Source
-from eventrec.features.tuned import Tuned, is_tuned_file
 from eventrec.files import StrPath
-from eventrec.model.recipe import Recipe, Stream
-from eventrec.model.resolve import create, layers_of
-from eventrec.model.streams import Chain
+from eventrec.inference.backbone import Source
+from eventrec.inference.cache import Cache
+from eventrec.inference.extractor import Extractor
+from eventrec.inference.hardware import Hardware
+from eventrec.inference.ray import cluster
+from eventrec.inference.ray.extractor import RemoteExtractor
+from eventrec.model.stream import Chain
 from eventrec.photos.find import must_exist
+from eventrec.recipes.recipe import Recipe, Stream
+from eventrec.recipes.resolve import create, layers_of
+from eventrec.recipes.tuned import Tuned, is_tuned_file
 from eventrec.terminal import counted, log, progress
 
 # A file for the only backbone, or files by backbone name.

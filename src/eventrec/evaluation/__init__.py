@@ -1,0 +1,1 @@
+"""Scoring models on labelled photos: run, evaluate, compare, and their reports."""

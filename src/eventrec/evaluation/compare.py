@@ -1,0 +1,212 @@
+"""Scoring many recipes on one split, with one forward pass of each network for all of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from msgspec.structs import replace
+
+from eventrec.errors import EventrecError, UsageError
+from eventrec.evaluation.grids import Cell
+from eventrec.evaluation.jobs import check_out
+from eventrec.evaluation.metrics import lacking
+from eventrec.evaluation.plan import Plan, make_plan
+from eventrec.evaluation.ranking import Floats, Ints, interval, resamples
+from eventrec.evaluation.report.scores import REPORT, write_report
+from eventrec.evaluation.scored import Scored, true_classes
+from eventrec.files import StrPath, atomic
+from eventrec.fitting.fit import check_classes, encode_all, prepare, task_of
+from eventrec.fitting.texts import Texts
+from eventrec.inference.hardware import Hardware
+from eventrec.model.head import Head
+from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.photos.find import LeftOut
+from eventrec.recipes.recipe import Choice, Recipe, Stream
+from eventrec.recipes.resolve import reads_text
+from eventrec.tables import Table, as_csv, as_markdown
+from eventrec.terminal import log
+from eventrec.words.names import Names
+
+CSV, MARKDOWN = "compare.csv", "compare.md"
+
+
+@dataclass
+class Figure:
+    """An estimate with its 95% bootstrap interval, from 0 to 1."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{100 * self.value:.1f} ({100 * self.low:.1f}-{100 * self.high:.1f})"
+
+
+@dataclass
+class Result:
+    cell: Cell
+    map: Figure
+    chalearn_map: Figure
+    accuracy: Figure
+    scored: Scored = field(repr=False, compare=False)
+
+
+@dataclass
+class Comparison:
+    split: str
+    photos: int
+    also_in_training: int
+    results: list[Result]
+    left_out: LeftOut
+    near_duplicates: dict[Path, Path]
+    counted_as_none: dict[str, int]  # the photos of each class that training lacks
+
+    def table(self) -> Table:
+        """For people: percentages. Cells with a column are laid out as in the paper's Table 1."""
+        labels = list(self.results[0].cell.row)
+        if not (columns := dict.fromkeys(r.cell.column for r in self.results if r.cell.column)):
+            rows = [[*r.cell.row.values(), r.map, r.chalearn_map, r.accuracy] for r in self.results]
+            return [[*labels, "mAP", "ChaLearn mAP", "accuracy"], *([*map(str, r)] for r in rows)]
+        by_row: dict[tuple[str, ...], dict[str | None, Result]] = {}
+        for result in self.results:
+            by_row.setdefault(tuple(result.cell.row.values()), {})[result.cell.column] = result
+        table = [
+            [*labels, *(f"{column} {kind}" for kind in ("mAP", "ChaLearn") for column in columns)]
+        ]
+        for row, found in by_row.items():
+            usual = [str(found[c].map) if c in found else "" for c in columns]
+            theirs = [
+                f"{100 * found[c].chalearn_map.value:.1f}" if c in found else "" for c in columns
+            ]
+            table.append([*row, *usual, *theirs])
+        return table
+
+    def records(self) -> Table:
+        """For programs: a row for each cell, with figures from 0 to 1."""
+        rows = []
+        for result in self.results:
+            row = result.cell.row | ({"nets": result.cell.column} if result.cell.column else {})
+            for name in ("map", "chalearn_map", "accuracy"):
+                ends = zip(("", "_low", "_high"), vars(getattr(result, name)).values(), strict=True)
+                row |= {name + suffix: f"{value:.6f}" for suffix, value in ends}
+            rows.append(row)
+        return [list(rows[0]), *(list(row.values()) for row in rows)]
+
+
+def compare(
+    data: StrPath,
+    cells: Sequence[Cell],
+    *,
+    test: StrPath | None = None,
+    out: StrPath | None = None,
+    force: bool = False,
+    weights: Weights = None,
+    shots: int | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    cache: bool = True,
+) -> Comparison:
+    """Fit and score each cell of `grid` or `table1`, on the split that `run` would use."""
+    check_out(out, force, CSV, MARKDOWN, REPORT)
+    reading = all(reads_text(cell.recipe) for cell in cells)
+    plan = make_plan(data, test, shots, seed, cache, Names(enough=reading))
+    if len(plan.classes) < 2:
+        raise EventrecError(f"A comparison needs a second class beside '{plan.classes[0]}'.")
+    groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
+    for cell in cells:
+        check_classes(cell.recipe, plan.classes)
+        groups.setdefault(repr((cell.recipe.views, cell.recipe.precision)), []).append(cell)
+    unions = [_union([cell.recipe for cell in group]) for group in groups.values()]
+    pipelines = [
+        Pipeline(u, Hardware.choose(device, precision, u.precision), cache) for u in unions
+    ]
+    files = Pipeline(_union(unions), pipelines[0].hardware, cache).users_weights(weights)
+    plan.announce()
+    parts = [
+        _score(pipeline, group, plan, files, seed)
+        for pipeline, group in zip(pipelines, groups.values(), strict=True)
+    ]
+    results = sorted((r for p in parts for r in p.results), key=lambda r: cells.index(r.cell))
+    comparison = parts[0]
+    comparison.results = results
+    if out is not None:
+        with atomic(Path(out, CSV)) as partial:
+            partial.write_text(as_csv(comparison.records()), "utf-8-sig", "backslashreplace")
+        with atomic(Path(out, MARKDOWN)) as partial:
+            partial.write_text(as_markdown(comparison.table()), "utf-8")
+        best = max(results, key=lambda result: result.map.value)
+        write_report(Path(out, REPORT), best.scored, comparison, comparison.table())
+    return comparison
+
+
+def _score(
+    pipeline: Pipeline, cells: Sequence[Cell], plan: Plan, files: Mapping[str, Path], seed: int
+) -> Comparison:
+    """`pipeline` has the streams of all these cells."""
+    own = {source.name: files[source.name] for source in pipeline.sources if source.name in files}
+    (pipeline,) = prepare(pipeline, own, [plan.train], plan.names, seed, plan.left_out)
+    texts = [_texts(pipeline, cell.recipe, plan) for cell in cells]
+    train_paths, scored_paths = ([e.path for e in part] for part in (plan.train, plan.scored))
+    results = []
+    with (
+        encode_all(pipeline, train_paths, "Training photos", plan.left_out, seed) as train,
+        encode_all(pipeline, scored_paths, "Scoring", plan.left_out) as scored,
+    ):
+        task = task_of([plan.train[i] for i in train.indices], plan.classes, plan.names, seed)
+        labels = [str(plan.scored[i].label) for i in scored.indices]
+        truth = true_classes(labels, plan.classes, plan.names.background)
+        counts, read = resamples(truth, seed), [scored_paths[i] for i in scored.indices]
+        for cell, words in zip(cells, texts, strict=True):
+            streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
+            rows = train.rows.select(streams)
+            head = Head.fit(cell.recipe, rows, task, words.select(streams), learn_none=False)
+            blocks = scored.rows.select(streams).blocks()
+            scores = torch.cat([head.scores(block).closed for block in blocks])
+            detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy())
+            usual, theirs, accuracy = _figures(detail, counts)
+            results.append(Result(cell, usual, theirs, accuracy, detail))
+            log.info(
+                "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
+            )
+    seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
+    repeated = sum(mark in seen for mark in scored.fingerprints)
+    return Comparison(
+        plan.split,
+        len(truth),
+        repeated,
+        results,
+        plan.left_out,
+        plan.near_duplicates,
+        lacking(labels, plan.classes),
+    )
+
+
+def _texts(pipeline: Pipeline, recipe: Recipe, plan: Plan) -> Texts:
+    return Texts.read(pipeline, recipe, plan.classes, plan.names, learn_none=False)
+
+
+def _plain(stream: Stream) -> Stream:
+    return replace(stream, weight=1.0, role=None)
+
+
+def _union(recipes: Sequence[Recipe]) -> Recipe:
+    """A recipe with each different stream once."""
+    tuning = [recipe.finetune for recipe in recipes if recipe.finetune]
+    if any(settings != tuning[0] for settings in tuning):
+        raise UsageError("The recipes of a comparison need the same fine-tuning.")
+    streams = {repr(_plain(s)): _plain(s) for recipe in recipes for s in recipe.streams}
+    shared = replace(recipes[0], classifier=Choice("svm"))  # one that suits any streams
+    return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
+
+
+def _figures(scored: Scored, counts: Ints) -> list[Figure]:
+    """mAP, ChaLearn's mAP and accuracy."""
+
+    def measure(drawn: Ints | None) -> Floats:
+        return np.vstack([scored.average_precisions(drawn).mean(0), scored.accuracy(drawn)])
+
+    estimates = measure(None)[:, 0].tolist()
+    return [Figure(e, *interval(e, d)) for e, d in zip(estimates, measure(counts), strict=True)]

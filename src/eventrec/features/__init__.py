@@ -1,1 +1,0 @@
-"""From photos to the maps of a network's layers."""

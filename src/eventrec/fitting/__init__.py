@@ -1,0 +1,1 @@
+"""Fitting a recipe: its networks, its encoders and its classifiers."""

@@ -1,0 +1,94 @@
+"""Exporting photos' vectors as a NumPy archive. docs/formats.md describes it."""
+
+import json
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from eventrec.errors import UsageError
+from eventrec.files import StrPath, atomic, check_writable
+from eventrec.fitting.fit import encode_all
+from eventrec.inference.hardware import Hardware
+from eventrec.model.model import Model
+from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.photos.find import LeftOut, find_photos
+from eventrec.recipes.recipe import Recipe
+from eventrec.recipes.resolve import make_recipe
+from eventrec.terminal import counted, log
+
+FORMAT = 1
+
+
+def extract(
+    photos: StrPath | Iterable[StrPath],
+    output: StrPath,
+    using: Model | Recipe | StrPath = "default",
+    *,
+    force: bool = False,
+    weights: Weights = None,
+    seed: int = 0,
+    device: str = "auto",
+    precision: str = "auto",
+    cache: bool = True,
+) -> LeftOut:
+    """Write the fused vectors of a model or recipe to an .npz file, a block at a time.
+
+    A recipe's encoders are fitted on these photos; the arguments after `force` are for a recipe.
+    """
+    if Path(output).suffix != ".npz":
+        raise UsageError(f"The name of the features' file ends in .npz, unlike {output}.")
+    check_writable(Path(output), force)
+    left_out = LeftOut()
+    paths = find_photos(photos, left_out)
+    pipeline = pipeline_of(using, weights, device, precision, cache)
+    fitting = None if isinstance(using, Model) else seed
+    if fitting is not None and any(chain.sample_size for chain in pipeline.chains):
+        log.warning("Fitting encoders on these photos: the vectors compare only with each other.")
+
+    with (
+        encode_all(pipeline, paths, "Extracting", left_out, fitting) as encoded,
+        atomic(Path(output)) as partial,
+        zipfile.ZipFile(partial, "w") as archive,
+    ):
+        rows = encoded.rows.select(range(len(pipeline.chains)), pipeline.recipe.weights)
+        shape = (len(rows), sum(rows.widths))
+        _write(archive, "features", "<f4", shape, (block.numpy() for block in rows.blocks(2**22)))
+        text = f"<U{max(len(str(paths[index])) for index in encoded.indices)}"
+        names = (np.array(str(paths[index]), text) for index in encoded.indices)
+        _write(archive, "paths", text, shape[:1], names)
+        rest = {
+            "widths": rows.widths,
+            "recipe": json.dumps(pipeline.recipe.to_dict()),
+            "format": FORMAT,
+        }
+        for name, value in rest.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                npy.write_array(file, np.array(value), allow_pickle=False)
+    log.info("Saved %s of %s values in %s.", counted(shape[0], "vector"), f"{shape[1]:,}", output)
+    return left_out
+
+
+def pipeline_of(
+    using: Model | Recipe | StrPath, weights: Weights, device: str, precision: str, cache: bool
+) -> Pipeline:
+    """For a job that needs vectors and no classifier."""
+    if isinstance(using, Model):
+        return using.pipeline
+    recipe = make_recipe(using)
+    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
+    pipeline.without_labels(weights)
+    pipeline.refuse_int8()
+    return pipeline
+
+
+def _write(
+    archive: zipfile.ZipFile, name: str, kind: str, shape: tuple[int, ...], parts: Iterable[Any]
+) -> None:
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+        npy.write_array_header_1_0(file, {"descr": kind, "fortran_order": False, "shape": shape})
+        for part in parts:
+            file.write(part.tobytes())

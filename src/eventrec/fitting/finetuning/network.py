@@ -1,0 +1,104 @@
+"""Fine-tuning one network. Finished networks and checkpoints are kept in the cache folder."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from eventrec.errors import EventrecError, reason
+from eventrec.files import fingerprint
+from eventrec.fitting.finetuning import distributed
+from eventrec.fitting.finetuning.learner import Learner
+from eventrec.fitting.finetuning.loop import train
+from eventrec.fitting.finetuning.samples import Samples
+from eventrec.fitting.finetuning.schedule import FineTune, make_schedule
+from eventrec.inference.backbone import Source
+from eventrec.photos import decode
+from eventrec.photos.find import LeftOut
+from eventrec.photos.label_file import Entry
+from eventrec.photos.labelled import numbered
+from eventrec.photos.prefetch import prefetched
+from eventrec.recipes.tuned import SUFFIX, Tuned, TunedHeader
+from eventrec.terminal import counted, log, progress
+
+
+@dataclass
+class TrainingPhotos:
+    paths: list[Path]
+    labels: list[str]
+    digests: list[str]
+
+    @classmethod
+    def read(
+        cls, entries: Sequence[Entry], digest: Callable[[Path], str], left_out: LeftOut
+    ) -> Self:
+        """Broken photos are found first, so that every process draws from the same list."""
+
+        def check(entry: Entry) -> str | Exception:
+            try:
+                decode.decode(entry.path, 32)
+                return digest(entry.path)
+            except (OSError, decode.BrokenPhoto) as error:
+                return error
+
+        photos = cls([], [], [])
+        with progress("Checking photos", len(entries)) as advance:
+            for entry, result in zip(entries, prefetched(check, entries), strict=True):
+                if isinstance(result, Exception):
+                    left_out.skip(entry.path, reason(result))
+                else:
+                    photos.paths.append(entry.path)
+                    photos.labels.append(str(entry.label))
+                    photos.digests.append(result)
+                advance(1)
+        return photos
+
+
+def fine_tune(
+    source: Source, photos: TrainingPhotos, settings: FineTune, seed: int, folder: Path | None
+) -> Tuned:
+    """Train, or find in `folder` that this very job is done or begun."""
+    backbone, hardware = source.backbone, source.hardware
+    layers = backbone.layers.local + backbone.layers.pooled
+    schedule = make_schedule(settings, len(photos.paths), layers)
+    job = (source.identity, source.sha256, backbone.preprocessing, decode.VERSION, schedule, seed)
+    text = repr((*job, hardware.precision, photos.labels, photos.digests))
+    key = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    if distributed.from_first_process(fingerprint(key), hardware.device) != fingerprint(key):
+        raise EventrecError("The processes have different photos, weights or settings; match them.")
+    result = checkpoint = tuned = None
+    if folder and distributed.rank() == 0:
+        result, checkpoint = folder / f"{key}{SUFFIX}", folder / f"{key}.checkpoint"
+        with suppress(EventrecError):
+            tuned = Tuned.read(result)
+    if distributed.from_first_process(tuned is not None, hardware.device):
+        log.info("%s was fine-tuned in the same way before; using that.", source.name)
+        return tuned or Tuned(TunedHeader(*source.architecture))  # the others only have to wait
+
+    log.info(
+        "Fine-tuning %s: %s of %d crops.",
+        source.name,
+        counted(schedule.steps, "step"),
+        schedule.batch,
+    )
+    classes, labels = numbered(photos.labels)
+    samples = Samples(photos.paths, labels, backbone.preprocessing, seed)
+    probe = [samples(number) for number in range(8)]
+    learner = Learner(backbone, source.weights, len(classes), schedule, hardware, probe)
+    loss = train(learner, samples, schedule, settings, checkpoint, f"Fine-tuning {source.name}")
+    log.info("Fine-tuned %s to a training loss of %.3f.", source.name, loss)
+
+    state = {name: tensor.cpu() for name, tensor in learner.state_dict().items()}
+    seen = [torch.tensor([fingerprint(digest) for digest in photos.digests])]
+    seen += [backbone.state["fingerprints"]] if isinstance(backbone, Tuned) else []
+    state["fingerprints"] = torch.cat(seen).unique()
+    about = asdict(schedule) | {"seed": seed, "loss": loss, "from_sha256": source.sha256}
+    tuned = Tuned(TunedHeader(*source.architecture, classes, about), state)
+    if result and checkpoint:
+        tuned.save(result)
+        checkpoint.unlink(missing_ok=True)
+    return tuned

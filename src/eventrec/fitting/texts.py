@@ -1,0 +1,81 @@
+"""The classes' texts and the negative prompts, in the space of each stream."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from eventrec.inference.backbone import Source
+from eventrec.inference.text import embed, logit_scale
+from eventrec.model.pipeline import Pipeline
+from eventrec.recipes.recipe import Recipe
+from eventrec.recipes.resolve import create_none_classifier, matches_text, reads_text
+from eventrec.words.names import Names
+
+
+class TextRows(NamedTuple):
+    classes: Tensor  # (K, D)
+    negatives: Tensor  # (M, D)
+    logit_scale: float
+
+
+@dataclass(frozen=True)
+class Texts:
+    streams: Sequence[TextRows | None]  # None for a stream that reads no text
+
+    @classmethod
+    def read(
+        cls,
+        pipeline: Pipeline,
+        recipe: Recipe,
+        classes: Sequence[str],
+        names: Names,
+        *,
+        learn_none: bool = True,
+    ) -> Self:
+        """What the classifiers of `recipe` need, for each stream of `pipeline`."""
+        negatives = list(create_none_classifier(recipe).negative_prompts)
+        groups = names.texts(classes, recipe.prompts)
+        if names.background and negatives and not names.described.get(names.background):
+            groups[classes.index(names.background)] = negatives
+        if not learn_none:
+            negatives = []
+        wanted = reads_text(recipe) or bool(negatives)
+        return cls(
+            [
+                _embed(chain.source, groups, negatives)
+                if wanted and matches_text(chain.stream)
+                else None
+                for chain in pipeline.chains
+            ]
+        )
+
+    def select(self, streams: Sequence[int]) -> Self:
+        return type(self)([self.streams[number] for number in streams])
+
+    def laid_out(self, widths: Sequence[int], weights: Sequence[float]) -> TextRows | None:
+        """Side by side and weighted, as rows are. A stream that reads no text gets zeros."""
+        first = next(filter(None, self.streams), None)
+        if first is None:
+            return None
+        classes, negatives, scales = [], [], []
+        for stream, width, weight in zip(self.streams, widths, weights, strict=True):
+            if stream is None:
+                classes.append(torch.zeros(len(first.classes), width))
+                negatives.append(torch.zeros(len(first.negatives), width))
+            else:
+                classes.append(weight * stream.classes)
+                negatives.append(weight * stream.negatives)
+                scales.append(stream.logit_scale)
+        return TextRows(torch.cat(classes, 1), torch.cat(negatives, 1), sum(scales) / len(scales))
+
+
+def _embed(source: Source, groups: Sequence[Sequence[str]], negatives: Sequence[str]) -> TextRows:
+    """A class's text is the mean of its group."""
+    embedded = embed(source, [*(text for group in groups for text in group), *negatives])
+    *parts, rest = embedded.split([*map(len, groups), len(negatives)])
+    classes = F.normalize(torch.stack([part.mean(0) for part in parts]), dim=1)
+    return TextRows(classes, rest, logit_scale(source))

@@ -1,0 +1,1 @@
+"""Running networks on photos: views, batching, the cache, and the engines."""

@@ -1,0 +1,164 @@
+"""Streams photos through the networks, by way of the cache."""
+
+import hashlib
+import time
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from eventrec.errors import EventrecError, reason
+from eventrec.files import sha256
+from eventrec.inference.backbone import Source
+from eventrec.inference.cache import Cache
+from eventrec.inference.views import Views, decode_side, make_views
+from eventrec.photos import decode
+from eventrec.photos.prefetch import prefetched
+
+# Part of every entry's key: raise it when entries that were written earlier may be wrong.
+ENTRY_VERSION = 2
+MAX_BATCH = 64
+# A photo waits for others of its shape for about this many batches. That bounds the delay of its
+# result, and the memory that callers need to put results back in order.
+MAX_WAIT = 6
+
+# For each layer, a tensor for each group of views.
+Maps = dict[str, list[Tensor]]
+
+
+@dataclass
+class Photo:
+    """A photo on its way: for each source, its cached maps or else its views."""
+
+    index: int
+    digest: str = ""
+    maps: dict[Source, Maps] = field(default_factory=dict)  # (V, H, W, C)
+    views: dict[Source, list[Tensor]] = field(default_factory=dict)
+    error: str | None = None
+
+    def tensors(self) -> list[Tensor]:
+        cached = [groups for maps in self.maps.values() for groups in maps.values()]
+        return [tensor for groups in (*cached, *self.views.values()) for tensor in groups]
+
+    def shape(self) -> Hashable:
+        return (*self.views, *(tensor.shape for tensor in self.tensors()))
+
+
+@dataclass
+class Batch:
+    """Photos of one shape with their maps (B, V, H, W, C), or one broken photo with none."""
+
+    photos: list[Photo]
+    maps: dict[Source, Maps]
+
+
+class Extractor:
+    def __init__(self, sources: Sequence[Source], views: Views, cache: Cache | None):
+        self.sources, self.views, self.cache = sources, views, cache
+        self.side = max(decode_side(views, source.backbone.preprocessing) for source in sources)
+        self.started = time.monotonic()
+        self.network_runs = 0  # photos that the cache didn't have
+        self.settings = {source: self._describe(source) for source in sources}
+
+    def batches(self, paths: Sequence[Path]) -> Iterator[Batch]:
+        """Every photo once, grouped by shape and so not quite in order."""
+        budget = self.sources[0].hardware.batch_values
+        patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
+        waiting: dict[Hashable, list[Photo]] = {}
+        for photo in self._photos(paths):
+            if photo.error:
+                yield Batch([photo], {})
+            else:
+                group = waiting.setdefault(photo.shape(), [])
+                group.append(photo)
+                values = len(group) * sum(tensor.numel() for tensor in photo.tensors())
+                if values >= 0.9 * budget or len(group) == MAX_BATCH:
+                    yield self._run(waiting.pop(photo.shape()))
+            for shape in [s for s, g in waiting.items() if photo.index - g[0].index >= patience]:
+                yield self._run(waiting.pop(shape))
+        while waiting:
+            yield self._run(waiting.pop(next(iter(waiting))))
+
+    def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
+        return prefetched(lambda job: self._load(*job), enumerate(map(Path, paths)))
+
+    def _load(self, index: int, path: Path) -> Photo:
+        photo = Photo(index)
+        try:
+            photo.digest = self.cache.digest(path) if self.cache else sha256(path)
+            for source in self.sources:
+                if maps := self._cached(photo, source):
+                    photo.maps[source] = maps
+            if missing := [source for source in self.sources if source not in photo.maps]:
+                image = decode.decode(path, self.side)
+                for source in missing:
+                    preprocessing = source.backbone.preprocessing
+                    photo.views[source] = make_views(image, self.views, preprocessing)
+        except (OSError, decode.BrokenPhoto) as error:
+            photo.error = reason(error)
+        return photo
+
+    def _run(self, photos: list[Photo]) -> Batch:
+        batch = Batch(photos, {})
+        self.network_runs += len(photos) if photos[0].views else 0
+        for source in self.sources:
+            if source in photos[0].views:
+                batch.maps[source] = self._forward(photos, source)
+            else:
+                batch.maps[source] = {
+                    layer: [
+                        torch.stack(group).to(source.hardware.device)
+                        for group in zip(*(p.maps[source][layer] for p in photos), strict=True)
+                    ]
+                    for layer in source.layers
+                }
+        return batch
+
+    def _forward(self, photos: list[Photo], source: Source) -> Maps:
+        maps: Maps = {layer: [] for layer in source.layers}
+        for group in zip(*(photo.views[source] for photo in photos), strict=True):
+            results = source.runner.engine(torch.cat(group))
+            for layer, result in zip(source.layers, results, strict=True):
+                if not result.isfinite().all():
+                    raise EventrecError(
+                        f"{source.name} gave values that aren't finite in {layer}; "
+                        "check its weights, or try --precision float32."
+                    )
+                maps[layer].append(result.unflatten(0, (len(photos), -1)))
+        if self.cache and self.cache.adding and source.runner.cacheable:
+            self.cache.put_all(
+                (self._key(photo, source, layer), data)
+                for layer, groups in maps.items()
+                for photo, data in zip(photos, packed(groups), strict=True)
+            )
+        return maps
+
+    def _cached(self, photo: Photo, source: Source) -> Maps | None:
+        maps = {}
+        for layer in source.layers:
+            if not (self.cache and (data := self.cache.get(self._key(photo, source, layer)))):
+                return None
+            maps[layer] = unpacked(data)
+        return maps
+
+    def _key(self, photo: Photo, source: Source, layer: str) -> bytes:
+        return hashlib.sha256(f"{photo.digest} {layer} {self.settings[source]}".encode()).digest()
+
+    def _describe(self, source: Source) -> str:
+        """All that a map depends on, apart from the photo and the layer."""
+        pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
+        return repr((ENTRY_VERSION, source.key, pixels, source.runner.description))
+
+
+def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:
+    """A batch's maps of one layer, as each photo's entry."""
+    for own in zip(*(group.cpu().contiguous() for group in groups), strict=True):
+        yield safetensors.torch.save({str(number): maps for number, maps in enumerate(own)})
+
+
+def unpacked(data: bytes) -> list[Tensor]:
+    entry = safetensors.torch.load(data)
+    return [entry[str(number)] for number in range(len(entry))]

@@ -1,0 +1,1 @@
+"""Running networks in OpenVINO, the engine for CPUs."""

@@ -1,0 +1,1 @@
+"""Running networks on a Ray cluster."""

@@ -1,0 +1,163 @@
+"""The extractor on Ray Data. Only the driver has the photos' cache; workers run the networks."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from eventrec.errors import EventrecError, reason
+from eventrec.inference.backbone import Source
+from eventrec.inference.cache import Cache, stamp
+from eventrec.inference.extractor import Extractor, Photo, packed, unpacked
+from eventrec.inference.once import SETTING_UP
+from eventrec.inference.ray.cluster import Cluster
+from eventrec.inference.views import Views
+from eventrec.plugin import State
+
+TASK_PHOTOS = 64  # in four full batches at 224 x 224
+TASK_CPUS = 4  # more gain little; fewer would mean more copies of the network
+
+
+class Result(msgspec.Struct):
+    """One photo's, from a worker."""
+
+    index: int
+    digest: str
+    error: str | None
+    entries: list[list[bytes]]  # for each source and layer
+    cacheable: bool
+
+
+@dataclass
+class Job:
+    """What a worker needs to build the driver's extractor."""
+
+    sources: list[Source]  # with their weights yet to be found
+    quantised: list[State | None]
+    views: Views
+    settings: list[str]
+
+
+class RemoteExtractor(Extractor):
+    def __init__(
+        self, sources: Sequence[Source], views: Views, cache: Cache | None, cluster: Cluster
+    ):
+        super().__init__(sources, views, cache)
+        self.cluster = cluster
+
+    def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
+        stamps = {index: _stamp(path) for index, path in enumerate(paths) if not self._has(path)}
+        results, early = self._results([(index, paths[index]) for index in stamps]), {}
+        for index, path in enumerate(paths):
+            if index not in stamps:
+                yield self._load(index, path)
+                continue
+            while index not in early:
+                result = next(results)
+                early[result.index] = result
+            yield self._received(early.pop(index), stamps.pop(index), path)
+
+    def _has(self, path: Path) -> bool:
+        """Without reading the photo, which is a worker's job."""
+        with suppress(OSError):
+            if self.cache and (digest := self.cache.known_digest(path)):
+                return all(self._cached(Photo(0, digest), source) for source in self.sources)
+        return False
+
+    def _received(self, result: Result, stamped: tuple[bytes, str] | None, path: Path) -> Photo:
+        if result.error:  # perhaps only for that worker, which lacks the shared storage
+            if not (photo := self._load(result.index, path)).error:
+                raise EventrecError(
+                    f"A Ray worker can't read {path} ({result.error}); "
+                    "every node needs the photos under the same paths."
+                )
+            return photo
+        photo, entries = Photo(result.index, result.digest), []
+        for source, layers in zip(self.sources, result.entries, strict=True):
+            named = dict(zip(source.layers, layers, strict=True))
+            photo.maps[source] = {layer: unpacked(data) for layer, data in named.items()}
+            entries += [(self._key(photo, source, layer), data) for layer, data in named.items()]
+        if self.cache and stamped:
+            self.cache.remember(stamped, photo.digest)
+            if result.cacheable:
+                self.cache.put_all(entries)
+        self.network_runs += 1
+        return photo
+
+    def _results(self, photos: list[tuple[int, Path]]) -> Iterator[Result]:
+        with SETTING_UP:
+            self.cluster.connect()
+        import ray.data
+
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        context = ray.data.DataContext.get_current()
+        context.execution_options.preserve_order, context.enable_progress_bars = True, False
+        job = Job(
+            [replace(source, weights=None, sha256=None) for source in self.sources],
+            [source.runner.quantised for source in self.sources],
+            self.views,
+            list(self.settings.values()),
+        )
+        named = [(index, os.fsencode(path.absolute())) for index, path in photos]
+        tasks = [
+            {"photos": msgspec.msgpack.encode(named[start : start + TASK_PHOTOS])}
+            for start in range(0, len(named), TASK_PHOTOS)
+        ]
+        cpus = [node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]]
+        # Tasks and not actors: a task whose worker or node dies is run again on any other.
+        work = ray.data.from_items(tasks, override_num_blocks=len(tasks)).flat_map(
+            partial(_work, ray.put(job)),
+            num_cpus=min([TASK_CPUS, *filter(None, cpus)]),
+            max_retries=8,
+            num_gpus=int(self.sources[0].hardware.device.type == "cuda"),
+        )
+        try:
+            for row in work.iter_rows():
+                yield msgspec.msgpack.decode(row["result"], type=Result)
+        except ray.exceptions.RayError as error:
+            cause = getattr(error, "cause", None) or error
+            raise EventrecError(
+                f"A Ray worker failed: {reason(cause.__cause__ or cause)}."
+            ) from None
+
+
+def _stamp(path: Path) -> tuple[bytes, str] | None:
+    with suppress(OSError):
+        return stamp(path)
+    return None
+
+
+def _work(stored: Any, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
+    extractor = _extractor(stored)
+    indices, names = zip(*msgspec.msgpack.decode(task["photos"]), strict=True)
+    for batch in extractor.batches([Path(os.fsdecode(name)) for name in names]):
+        entries = [[list(packed(groups)) for groups in m.values()] for m in batch.maps.values()]
+        cacheable = all(source.runner.cacheable for source in extractor.sources)
+        for row, photo in enumerate(batch.photos):
+            own = [[layer[row] for layer in source] for source in entries]
+            result = Result(indices[photo.index], photo.digest, photo.error, own, cacheable)
+            yield {"result": msgspec.msgpack.encode(result)}
+
+
+@lru_cache(maxsize=1)
+def _extractor(stored: Any) -> Extractor:
+    """For a job in Ray's store. Ray keeps its workers, so each loads the networks once."""
+    import ray
+
+    job: Job = ray.get(stored)
+    for source, quantised in zip(job.sources, job.quantised, strict=True):
+        source.find_weights(source.supplied)
+        source.runner.quantised = quantised
+    extractor = Extractor(job.sources, job.views, None)
+    if list(extractor.settings.values()) != job.settings:
+        raise EventrecError(
+            "its weights, package versions or precision are not the driver's; install the same "
+            "on every node, and for unlike CPUs add --precision float32"
+        )
+    return extractor

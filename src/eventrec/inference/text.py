@@ -1,0 +1,52 @@
+"""Texts in the space of a backbone's photos. The text tower runs only for those not seen before."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import cast
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from eventrec.errors import EventrecError
+from eventrec.inference.backbone import Source
+from eventrec.inference.cache import weights_cache
+from eventrec.inference.once import SETTING_UP
+from eventrec.plugin import HasLogitScale, ReadsText
+from eventrec.terminal import progress
+
+BATCH = 16
+USUAL_LOGIT_SCALE = 100.0  # CLIP's
+
+
+def logit_scale(source: Source) -> float:
+    """The factor from a cosine between a photo and a text to a logit."""
+    if isinstance(source.backbone, HasLogitScale):
+        return source.backbone.logit_scale(source.weights)
+    return USUAL_LOGIT_SCALE
+
+
+def embed(source: Source, texts: Sequence[str]) -> Tensor:
+    """(N, C), each of unit length."""
+    found: dict[str, Tensor] = {}
+    about = repr(("text", source.key))
+    keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
+    with SETTING_UP, weights_cache() as cache:
+        for text, key in keys.items():
+            if kept := cache.get(key):
+                found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)
+        if missing := [text for text in keys if text not in found]:
+            with progress(f"Reading words with {source.name}", len(missing)) as advance:
+                encode = cast(ReadsText, source.backbone).text_encoder(source.weights)
+                for start in range(0, len(missing), BATCH):
+                    batch = missing[start : start + BATCH]
+                    plain = [text.encode(errors="replace").decode() for text in batch]
+                    with torch.no_grad():
+                        vectors = F.normalize(encode(plain).float(), dim=1)
+                    if not vectors.isfinite().all():
+                        raise EventrecError(f"{source.name} gave NaN for text; check its weights.")
+                    for text, vector in zip(batch, vectors, strict=True):
+                        found[text] = vector
+                        cache.put(keys[text], vector.numpy().tobytes())
+                    advance(len(batch))
+    return torch.stack([found[text] for text in texts])

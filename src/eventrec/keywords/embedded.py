@@ -1,0 +1,43 @@
+"""The keywords inside a photo's file."""
+
+import mmap
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image, IptcImagePlugin
+
+from eventrec.files import open_regular
+from eventrec.keywords.xmp import BadXmp, Packet
+from eventrec.photos.decode import FORMATS
+from eventrec.photos.find import is_raw
+
+_IPTC_KEYWORDS = (2, 25)
+
+
+def embedded(photo: Path) -> tuple[list[Packet], list[str]]:
+    """Its XMP, and its IPTC keywords."""
+    packets, names = [], []
+    # Pillow opens few raw files, and on damaged metadata it raises errors of every type.
+    with open_regular(photo) as file:
+        data = None
+        with suppress(Exception), Image.open(file, formats=FORMATS) as image:
+            if image.format == "PNG":  # whose XMP may follow its pixels
+                image.load()
+            data = image.info.get("xmp")
+            found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS, [])
+            names = [_decoded(name) for name in (found if isinstance(found, list) else [found])]
+        if not data and (is_raw(photo.name) or photo.suffix.lower() == ".gif"):
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+                start = whole.find(b"<x:xmpmeta")  # XMP is made to be found in any file
+                data = whole[start : whole.find(b"</x:xmpmeta>", start) + 12] if start > 0 else None
+    with suppress(BadXmp):
+        packets = [Packet.parse(bytes(data), recover=True)] if data else []
+    return packets, [name for name in names if name]
+
+
+def _decoded(name: bytes) -> str:
+    """Programs write UTF-8 or Windows-1252 here, and most don't say which."""
+    text = name.decode(errors="replace")
+    text = name.decode("cp1252", "replace") if "\ufffd" in text else text
+    return re.sub(r"[\x00-\x1f]", "", text).strip()

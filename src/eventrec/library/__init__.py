@@ -1,0 +1,1 @@
+"""Work on a whole collection of photos: albums, search and duplicates."""

@@ -1,0 +1,161 @@
+"""A recipe: weighted streams and a classifier, as a TOML file describes them."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import msgspec
+
+from eventrec.errors import UsageError, reason, unknown
+from eventrec.files import StrPath, read_text
+from eventrec.fitting.finetuning.schedule import FineTune
+from eventrec.inference.views import Views
+from eventrec.plugin import Positive
+from eventrec.plugin.hooks import Kind
+from eventrec.plugin.registry import registry
+from eventrec.recipes.tuned import is_tuned_file
+
+STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
+MAX_RECIPE_BYTES = 10**6
+USUAL = "auto"  # the classifier of a recipe that names none, until the recipe is resolved
+MIN_SCORE = 0.3
+
+Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Prompt = Annotated[str, msgspec.Meta(pattern=r"\{\}")]
+
+
+class Choice(msgspec.Struct):
+    """A component's name with its options. In TOML: "svm", or { name = "svm", C = 10 }."""
+
+    name: str
+    options: dict[str, Any] = {}
+
+    @property
+    def short(self) -> str:
+        return self.name.removeprefix("layer:")
+
+
+class Stream(msgspec.Struct):
+    """What is left as None gets its usual value when the recipe is resolved."""
+
+    backbone: Choice
+    tap: Choice | None = None
+    normalizer: Choice | None = None
+    encoder: Choice | None = None
+    weight: Positive = 1.0
+    finetune: bool | None = None  # by default, whether the recipe has a [finetune] table
+    role: Literal["object", "scene"] | None = None
+
+    def choices(self) -> dict[Kind, Choice]:
+        return {kind: choice for kind in STREAM_KINDS if (choice := getattr(self, kind))}
+
+
+class Recipe(msgspec.Struct):
+    streams: list[Stream]
+    classifier: Choice = msgspec.field(default_factory=lambda: Choice(USUAL))
+    views: Views = "single"
+    fuse: Literal["features", "scores"] = "features"
+    precision: Literal["float32", "int8"] | None = None  # what `--precision auto` then means
+    finetune: FineTune | None = None
+    refit: bool = False  # after scoring, fit again with the val photos added
+    submission: bool = False  # write ChaLearn's ZIP for the unlabelled test photos
+    # For a classifier that can't learn "none" itself: the one whose ability it borrows.
+    none_classifier: Choice | None = None
+    min_score: Probability = MIN_SCORE  # that a photo's likeliest event needs, to be its label
+    prompts: list[Prompt] | None = None  # that a class's name is put in, instead of the usual ones
+
+    @property
+    def weights(self) -> list[float]:
+        return [stream.weight for stream in self.streams]
+
+    @classmethod
+    def load(cls, name: StrPath) -> Self:
+        """A TOML file, or an installed recipe by name."""
+        path = Path(name)
+        if path.suffix.lower() == ".toml" and not path.is_file():
+            raise UsageError(f"The recipe file {path} does not exist; check the path.")
+        if path.is_file():
+            text = read_text(path, MAX_RECIPE_BYTES)
+        else:
+            text = registry().find("recipe", str(name)).text()
+        try:
+            recipe = cls.from_dict(tomllib.loads(text))
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise UsageError(f"The recipe {name} is not valid TOML: {reason(error)}.") from None
+        for stream in recipe.streams:
+            if is_tuned_file(stream.backbone.name):  # its path starts from the recipe's folder
+                stream.backbone.name = str(path.parent / stream.backbone.name)
+            family, _, member = stream.backbone.name.partition(":")
+            if (
+                path.is_file()
+                and takes_folder(stream.backbone.name)
+                and (path.parent / member).is_dir()
+            ):
+                stream.backbone.name = f"{family}:{path.parent / member}"
+        return recipe
+
+    @classmethod
+    def from_dict(cls, table: Mapping[str, Any]) -> Self:
+        """From what a recipe's TOML parses to."""
+        plain = _expand(table, Recipe, "recipe key")
+        if not isinstance(streams := plain.get("streams"), list) or not streams:
+            raise UsageError("The recipe has no streams; add a [[streams]] table with a backbone.")
+        plain["streams"] = [
+            _expand(stream, Stream, "stream key") if isinstance(stream, dict) else stream
+            for stream in streams
+        ]
+        if isinstance(tuning := plain.get("finetune"), bool):
+            plain["finetune"] = {} if tuning else None
+        elif isinstance(tuning, dict):
+            _expand(tuning, FineTune, "finetune setting")
+        if plain.get("views", "single") not in get_args(Views):
+            raise unknown("kind of views", str(plain["views"]), get_args(Views))
+        try:
+            return msgspec.convert(plain, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"The recipe has a mistake: {reason(error)}.") from None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The form that `from_dict` reads."""
+        return {**_table(self), "streams": [_table(stream) for stream in self.streams]}
+
+    def __str__(self) -> str:
+        streams = (
+            "fine-tuned " * bool(stream.finetune)
+            + " > ".join(choice.short for choice in stream.choices().values())
+            + ("" if stream.weight == 1 else f" x {stream.weight:g}")
+            for stream in self.streams
+        )
+        return f"{' + '.join(f'[{text}]' for text in streams)} > {self.classifier.name}"
+
+
+def takes_folder(backbone: str) -> bool:
+    """Whether what follows the colon in this name may be a folder."""
+    offers = registry().offers("backbone", backbone)
+    return bool(backbone.partition(":")[2]) and any(item.component.folders for item in offers)
+
+
+def _table(value: Any) -> Any:
+    if isinstance(value, Choice):
+        return {"name": value.name, **msgspec.to_builtins(value.options)}
+    if isinstance(value, msgspec.Struct):
+        fields = msgspec.structs.asdict(value).items()
+        return {name: _table(field) for name, field in fields if field is not None}
+    return value
+
+
+def _expand(table: Mapping[str, Any], struct: type[msgspec.Struct], what: str) -> dict[str, Any]:
+    """Check a table's keys, and write each component in the long form of a Choice."""
+    plain = dict(table)
+    for key, value in table.items():
+        if key not in struct.__struct_fields__:
+            raise unknown(what, key, struct.__struct_fields__)
+        if key in (*STREAM_KINDS, "classifier", "none_classifier"):
+            options = dict(value) if isinstance(value, dict) else {"name": value}
+            if not isinstance(name := options.pop("name", None), str):
+                raise UsageError(
+                    f'In the recipe, {key} must be "NAME" or {{ name = "NAME", ... }}.'
+                )
+            plain[key] = {"name": name, "options": options}
+    return plain

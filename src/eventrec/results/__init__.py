@@ -1,1 +1,0 @@
-"""Whole jobs, their metrics and the files that they write."""

@@ -1,1 +1,0 @@
-"""Fine-tuning a backbone on labelled photos (section 2.2 of the paper)."""

@@ -1,0 +1,284 @@
+"""Fine-tuning, on the toy network and small timm models."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+import timm
+import torch
+from safetensors.torch import load_file, save_file
+
+import eventrec
+from eventrec.fitting.finetuning import loop
+from eventrec.fitting.finetuning.samples import Samples
+from eventrec.fitting.finetuning.schedule import FineTune, make_schedule
+from eventrec.inference.engine import standardise
+from eventrec.inference.hardware import Hardware
+from eventrec_oscnn.chain import Chain
+
+TUNE = ("finetune", "--backbone", "toy", "--precision", "float32", "--device", "cpu")
+
+
+def tuned(example, name="a", cache=False, precision="float32", **settings):
+    settings = {f"finetune.{k}": v for k, v in ({"steps": 6, "batch": 10} | settings).items()}
+    path = f"{name}.safetensors"
+    eventrec.finetune(
+        example, "toy", path, settings=settings, cache=cache, precision=precision, device="cpu"
+    )
+    return load_file(path)
+
+
+def test_the_papers_schedule():
+    schedule = make_schedule(FineTune("paper"), 14_332, ())
+    assert (schedule.steps, schedule.batch, schedule.dropout) == (12_000, 256, 0.5)
+    rates = [schedule.rate_at(step) for step in (0, 4999, 5000, 9999, 10_000, 11_999)]
+    assert rates == pytest.approx([1e-3, 1e-3, 1e-4, 1e-4, 1e-5, 1e-5])
+
+
+def test_the_default_schedule_scales_to_the_photos():
+    sizes = [make_schedule(FineTune(), photos, ()) for photos in (2, 1600, 14_000, 10**6)]
+    assert [(s.batch, s.steps) for s in sizes] == [
+        (16, 100),
+        (32, 1500),
+        (256, 1641),
+        (256, 12_000),
+    ]
+
+
+def test_training_is_plain_sgd_with_momentum(example):
+    from toy_backbone import Toy
+
+    paths = sorted(example.glob("train/*/*.jpg"))
+    samples = Samples(paths, [number // 12 for number in range(60)], Toy().preprocessing, 0)
+    body, head = Toy().network(["fc"], None).eval(), torch.nn.Linear(48, 5)
+    torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
+    sgd = torch.optim.SGD([*body.parameters(), *head.parameters()], 1e-3, 0.9, weight_decay=5e-4)
+    cuts = torch.optim.lr_scheduler.MultiStepLR(sgd, [5, 10])
+    for step in range(12):
+        pixels, labels, _ = zip(*map(samples, range(10 * step, 10 * step + 10)), strict=True)
+        scores = head(body(standardise(torch.stack(pixels), Toy().preprocessing))[0].flatten(1))
+        sgd.zero_grad()
+        torch.nn.functional.cross_entropy(scores, torch.tensor(labels)).backward()
+        sgd.step(), cuts.step()
+    ours = tuned(example, schedule="paper", steps=12, dropout=0, micro_batch=4)
+    for prefix, module in (("body", body), ("head", head)):
+        for name, wanted in module.state_dict().items():
+            torch.testing.assert_close(ours[f"{prefix}.{name}"], wanted, atol=1e-6, rtol=1e-4)
+
+
+def test_samples_cover_every_photo_and_all_thirty_views(example):
+    from toy_backbone import Toy
+
+    from eventrec.inference.views import make_views
+
+    paths, preprocessing = sorted(example.glob("train/*/00.jpg")), Toy().preprocessing
+    samples = Samples(paths, range(5), preprocessing, 0)
+    assert sorted(samples(number).label for number in range(5, 10)) == list(range(5))
+    one = Samples(paths[:1], [0], preprocessing, 0)
+    (views,) = make_views(eventrec.decode(paths[0], 128), "paper", preprocessing)
+    assert {one(n).pixels.numpy().tobytes() for n in range(300)} == {
+        v.numpy().tobytes() for v in views
+    }
+
+
+def test_dropout_acts_and_does_not_depend_on_the_micro_batch(example):
+    whole, parts = tuned(example), tuned(example, "b", micro_batch=3)
+    torch.testing.assert_close(parts, whole, atol=1e-6, rtol=1e-4)
+    assert not torch.allclose(
+        tuned(example, "c", dropout=0)["head.weight"], whole["head.weight"], atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize(("freeze", "changed"), [([], 3), ("conv1", 2), ("conv2", 1), ("fc", 0)])
+def test_freezing_keeps_a_layer_and_all_below_it(freeze, changed, precision, example):
+    from toy_backbone import ToyNet
+
+    before, after = ToyNet([], 0).state_dict(), tuned(example, freeze=freeze, precision=precision)
+    names = [f"{layer}.weight" for layer in ("fc", "conv2", "conv1")]
+    assert [n for n in names if not torch.equal(before[n], after[f"body.{n}"])] == names[:changed]
+    assert after["head.weight"].any()
+
+
+def test_the_default_schedule_learns_and_the_result_travels_in_the_model(cli, example):
+    done = cli(*TUNE, example, "--output", "net.safetensors")
+    assert "113 steps of 16" in done.err
+    assert float(done.out.split("mAP ")[1].split()[0]) > 60  # chance is about 25
+    for flags in (
+        ("--tap", "events", "--classifier", "softmax"),
+        ("--encoder", "vlad", "--tap", "conv2", "--tap", "fc"),
+    ):
+        cli("run", example, "--backbone", "net.safetensors", *flags, "--out", "out", "--force")
+    Path("net.safetensors").unlink()
+    cli("cache", "clear", "--finetuned")
+    predicted = cli("predict", example / "val", "--model", "out", "--format", "jsonl").out
+    for got, wanted in zip(
+        predicted.splitlines(), Path("out/predictions.jsonl").read_text().splitlines(), strict=True
+    ):
+        assert json.loads(got)["scores"] == pytest.approx(json.loads(wanted)["scores"], abs=1e-6)
+
+
+def test_a_network_knows_its_classes_and_its_training_photos(cli, data):
+    cli(*TUNE, data / "train", "--steps", "2", "--output", "net.safetensors")
+    run = ("run", data / "train", "--backbone", "net.safetensors")
+    assert "inflates" not in cli(*run).err
+    assert "inflates" in cli(*run, "--seed", "1").err
+    assert "inflates" in cli(*run, "--seed", "1", "--finetune", "--set", "finetune.steps=2").err
+    (data / "train/parade").rename(data / "train/zoo")
+    assert "other classes" in cli(*run, "--tap", "events", "--classifier", "softmax", code=1).err
+
+
+@pytest.mark.parametrize(("name", "freeze"), [("test_resnet", "layer1"), ("test_vit", "blocks.1")])
+def test_timm_models_fine_tune(name, freeze, example):
+    torch.manual_seed(0)
+    before = timm.create_model(name).state_dict()
+    save_file(before, "start")
+    settings = {"finetune.steps": 3, "finetune.batch": 4, "finetune.freeze": freeze}
+    eventrec.finetune(example, f"timm:{name}", "a.safetensors", weights="start", settings=settings)
+    after = load_file("a.safetensors")
+    changed = [key for key in before if not torch.equal(before[key], after[f"body.model.{key}"])]
+    assert changed
+    assert not [key for key in changed if key.startswith(freeze) or "running" in key]
+    Path("start").unlink()
+    model = eventrec.fit(example, eventrec.make_recipe(backbone="a.safetensors"), shots=1)
+    assert len(model.classes) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "freeze", "first_trained"),
+    [
+        ("googlenet-places", "inception_4e", "inception_5a.conv_1x1.weight"),
+        ("resnet18-places365", "layer3", "layer4.0.conv1.weight"),
+    ],
+)
+def test_scene_nets_fine_tune_and_keep_their_frozen_maps(name, freeze, first_trained, example):
+    torch.manual_seed(0)
+    before = Chain(eventrec.registry().create("backbone", name).steps(), ()).state_dict()
+    save_file(before, "start")
+    settings = {"finetune.steps": 2, "finetune.batch": 2, "finetune.freeze": freeze}
+    photo = example / "val/parade/00.jpg"
+    recipe = eventrec.make_recipe(backbone=name, tap=freeze, finetune=True, settings=settings)
+    model = eventrec.fit(example, recipe, weights="start", shots=1, precision="float32")
+    after = model.pipeline.sources[0].backbone.state
+    moved = [k for k in before if f"body.{k}" in after and not before[k].equal(after[f"body.{k}"])]
+    assert next(key for key in moved if key != "conv1.weight") == first_trained  # conv1: BGR to RGB
+    eventrec.extract(photo, "tuned.npz", model)
+    untuned = eventrec.make_recipe(backbone=name, tap=freeze)
+    eventrec.extract(photo, "start.npz", untuned, weights="start", precision="float32")
+    np.testing.assert_array_equal(
+        np.load("tuned.npz")["features"], np.load("start.npz")["features"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("flags", "code", "message"),
+    [
+        ("--freeze conv9", 2, "no layer to freeze"),
+        ("--set finetune.step=3", 2, "did you mean 'steps'"),
+        ("--steps 0", 2, ">= 1"),
+        ("--output a.pt", 2, ".safetensors"),
+        ("--set finetune.rate=1e9", 1, "diverged"),
+    ],
+)
+def test_mistakes(flags, code, message, cli, example):
+    assert message in cli(*TUNE, example, *flags.split(), code=code).err
+    assert not Path("runs").exists()
+
+
+def test_a_gpu_short_of_memory_gets_a_smaller_micro_batch():
+    class Small(torch.nn.Module):
+        hardware = Hardware(torch.device("cuda"), "float32")
+
+        def forward(self, samples):
+            if len(samples) > 50:
+                raise torch.OutOfMemoryError
+            return torch.zeros((), requires_grad=True)
+
+    assert loop._largest_micro_batch(Small(), None, 256) == 32
+
+
+def test_two_processes_reach_the_weights_of_one(example, cli):
+    flags = [
+        *TUNE,
+        str(example),
+        "--steps",
+        "8",
+        "--batch",
+        "11",
+        "--set",
+        "finetune.micro_batch=4",
+    ]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = (
+        f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    command = [
+        sys.executable,
+        *torchrun.split(),
+        "-m",
+        "eventrec",
+        *flags,
+        "--output",
+        "two.safetensors",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("mAP") == 1
+    cli(*flags, "--output", "one.safetensors", "--no-cache")
+    one, two = load_file("one.safetensors"), load_file("two.safetensors")
+    torch.testing.assert_close(two, one, atol=1e-5, rtol=0)
+    assert "in the same way before" in cli(*flags).err
+
+
+CALLERS_JOB = """
+import os, sys
+import torch
+from torch import distributed
+import eventrec
+
+data, rank = sys.argv[1], int(os.environ["RANK"])
+eventrec.fit(data, eventrec.make_recipe(backbone="toy"), shots=2, device="cpu")
+assert os.environ["WORLD_SIZE"] == "2"
+
+distributed.init_process_group("gloo")
+if rank == 1:
+    settings = {"finetune.steps": 2, "finetune.batch": 4}
+    recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings=settings)
+    eventrec.fit(data, recipe, shots=2, device="cpu")
+distributed.all_reduce(count := torch.ones(1))
+open(f"rank{rank}", "w").write(str(int(count)))
+distributed.destroy_process_group()
+"""
+
+
+def test_fit_leaves_a_callers_torchrun_job_and_process_group_alone(example):
+    Path("job.py").write_text(CALLERS_JOB)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    flags = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    command = [sys.executable, "-m", "torch.distributed.run", *flags.split(), "job.py", example]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    assert [Path(f"rank{rank}").read_text() for rank in (0, 1)] == ["2", "2"]
+
+
+def test_a_killed_run_resumes_to_the_same_weights(example, cli):
+    flags = [*TUNE, str(example), "--steps", "120", "--batch", "8"]
+    command = [sys.executable, "-m", "eventrec", *flags, "--set", "finetune.checkpoint_seconds=0"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not list(Path(".cache").glob("finetuned/*.checkpoint")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    assert "Resuming after step" in cli(*flags, "--output", "resumed.safetensors").err
+    cli(*flags, "--output", "unbroken.safetensors", "--no-cache")
+    torch.testing.assert_close(
+        load_file("resumed.safetensors"), load_file("unbroken.safetensors"), atol=0, rtol=0
+    )
+    assert not list(Path(".cache").glob("finetuned/*.checkpoint"))
