@@ -99,11 +99,12 @@ def mean_ap(paths: Sequence[Path], classes: Sequence[str], scores: Any) -> float
 def hardware() -> str:
     import torch
 
+    from eventrec.inference.hardware import cpu_has
     from eventrec.inference.openvino.engine import cpu_name
 
     abilities = {
-        "bfloat16": torch.cpu._is_avx512_bf16_supported(),
-        "VNNI": torch.cpu._is_vnni_supported(),
+        "bfloat16": cpu_has("avx512_bf16"),
+        "VNNI": cpu_has("avx512_vnni"),
     }
     facts = [f"{torch.get_num_threads()} threads", torch.backends.cpu.get_cpu_capability()]
     facts += [name if has else f"no {name}" for name, has in abilities.items()]

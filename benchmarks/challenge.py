@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional as F
 
 from benchmarks.bench import Bench, Row, process, timed
-from eventrec.model.classifier import CalibratedClassifier, Task
+from eventrec.fitting.classifier import Task, fit_calibrated
 from eventrec.model.rows import FileRows
 from eventrec_classifiers.linear import Svm
 
@@ -39,7 +39,7 @@ def fit(work: Path, count: int, width: int) -> None:
         for vector in (vector for block in labels.split(128) for vector in draw(block)):
             stored.append(vector, [width])
         task = Task(labels, [str(number) for number in range(CLASSES)], 0)
-        seconds, fitted = timed(lambda: CalibratedClassifier.fit(Svm, stored, task, None))
+        seconds, fitted = timed(lambda: fit_calibrated(Svm, stored, task, None))
     right = fitted.raw_scores(draw(test)).argmax(1) == test
     (work / "result").write_text(f"{seconds} {100 * right.float().mean()}")
 

@@ -13,8 +13,8 @@ from sklearn.mixture import GaussianMixture
 
 import eventrec
 from benchmarks.bench import Bench, Row, medians, timed
-from eventrec.inference.hardware import Hardware
-from eventrec.model.pipeline import Pipeline
+from eventrec.inference.options import RunOptions
+from eventrec.model.opening import open_pipeline
 from eventrec_encoders import gmm, steps
 from eventrec_encoders.fisher import Fisher
 
@@ -46,12 +46,11 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 def _descriptors(bench: Bench) -> torch.Tensor:
     recipe = eventrec.make_recipe(backbone="timm:resnet18.a1_in1k", tap="layer3", normalizer="l2")
-    pipeline = Pipeline(recipe, Hardware.choose("cpu", "float32"), use_cache=False)
-    pipeline.find_weights({})
+    pipeline = open_pipeline(recipe, RunOptions("cpu", "float32", cache=False))
     found: list[torch.Tensor] = []
     batches = pipeline.extractor(None).batches(bench.split("train")[::4])
     while sum(map(len, found)) < SAMPLE + PHOTO:
-        found += [x[0].flatten(0, 1) for x in pipeline.chains[0].descriptors(next(batches))]
+        found += [x[0].flatten(0, 1) for x in pipeline.streams[0].descriptors(next(batches))]
     x = torch.cat(found)[: SAMPLE + PHOTO]
     return steps.project(x, steps.fit_pca(x, WIDTH))
 

@@ -82,7 +82,7 @@ class Test:
                 areas.append(average_precision_score(truth == name, [r.scores[name] for r in rows]))
             right += [row.label == name for row, name in zip(rows, truth, strict=True) if row.label]
             scores += [row.score or 0 for row in rows if row.label]
-            wanted += np.count_nonzero(truth)
+            wanted += int(np.count_nonzero(truth))
         hits = sum(right)
         shares = (hits / len(right), hits / wanted, 2 * hits / (len(right) + wanted))
         figures = (f"{100 * share:.1f}" for share in (*shares, np.mean(areas)))

@@ -14,6 +14,7 @@ import pytest
 import eventrec
 from eventrec.cli.app import main
 from eventrec.photos.example import draw_example
+from helpers import pretend_cpu
 
 SITE = Path(__file__).parent / "site"
 SHARED = Path(__file__).parents[2] / "shared"
@@ -76,7 +77,7 @@ def batches(monkeypatch):
     """The shapes that the toy network runs on during the test."""
     import toy_backbone
 
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: False)  # and so no probes
+    pretend_cpu(monkeypatch, avx512_bf16=False)  # and so no probes
     toy_backbone.batches.clear()
     return toy_backbone.batches
 

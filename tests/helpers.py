@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
+import torch
 from PIL import Image, ImageColor
 
 EVENTREC = [sys.executable, "-m", "eventrec"]
@@ -71,3 +72,8 @@ def painted_set(classes, train=12, val=6, spread=12):
         paint(f"set/train/{name}", colour, train, spread)
         paint(f"set/val/{name}", colour, val, spread)
     return "set"
+
+
+def pretend_cpu(monkeypatch, **abilities):
+    changed = {**torch.cpu.get_capabilities(), **abilities}
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: changed)

@@ -9,7 +9,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from eventrec.plugin import products, summed_products
+from eventrec.plugin import (
+    fit_temperature,
+    products,
+    smoothed_losses,
+    stratified_folds,
+    summed_products,
+)
 
 
 class Settings(NamedTuple):
@@ -53,14 +59,22 @@ class Problem:
 
     def search(self, weight: float | None, C: float | None, seed: int) -> Settings:
         """Those not given: from the usual ones, step while the held-out loss clearly falls."""
-        folds = self._folds(seed)
-        start = NO_PRIOR if not self._names_help() else USUAL if folds.max() >= 0 else ONE_EACH
+        if not self._names_help():
+            start = NO_PRIOR
+        elif self.labels.bincount().max() > 1:
+            start = USUAL
+        else:
+            start = ONE_EACH
         best = Settings(start.weight if weight is None else weight, C or start.C)
-        if (weight is not None and C) or int((folds >= 0).sum()) < FEWEST:
+        sample = self._sample(seed)
+        folds = stratified_folds(sample.labels, FOLDS, seed)
+        if (weight is not None and C) or sum(map(len, folds)) < FEWEST:
             return best
-        losses = cache(lambda settings: self._held_out(settings, folds))
+        losses = cache(lambda settings: sample._held_out_losses(settings, folds))
         while True:
-            steps = [best._replace(C=c) for c in _beside(best.C, PENALTIES) if not C]
+            steps = []
+            if C is None:
+                steps += [best._replace(C=c) for c in _beside(best.C, PENALTIES)]
             if weight is None:
                 steps += [best._replace(weight=w) for w in _beside(best.weight, WEIGHTS)]
             gains = {step: losses(best) - losses(step) for step in steps}
@@ -80,32 +94,28 @@ class Problem:
         by_class /= self.labels.bincount()
         return len(by_class) < 2 or _clearly_positive(by_class, min(2.5, (len(by_class) - 2) / 4))
 
-    def _folds(self, seed: int) -> Tensor:
-        """Each row's fold: -1 for a class's only photo, and -2 for a row that isn't used."""
-        order = torch.randperm(len(self.x), generator=torch.Generator().manual_seed(seed))
-        folds, sizes = torch.full_like(order, -2), self.labels.bincount()
-        for label, size in enumerate(sizes.tolist()):
-            rows = order[self.labels[order] == label][: max(FOLDS, size * MOST // len(order))]
-            folds[rows] = torch.arange(len(rows)) % FOLDS if size > 1 else -1
-        return folds
+    def _take(self, rows: Tensor | list[int]) -> "Problem":
+        return Problem(self.x[rows], self.named[rows], self.labels[rows])
 
-    def _held_out(self, settings: Settings, folds: Tensor) -> Tensor:
+    def _sample(self, seed: int) -> "Problem":
+        """About MOST rows, with the classes in proportion."""
+        order = torch.randperm(len(self.x), generator=torch.Generator().manual_seed(seed))
+        kept = [
+            order[self.labels[order] == label][: max(FOLDS, size * MOST // len(order))]
+            for label, size in enumerate(self.labels.bincount().tolist())
+        ]
+        return self._take(torch.cat(kept).sort().values)
+
+    def _held_out_losses(self, settings: Settings, folds: list[list[int]]) -> Tensor:
         """Each held-out photo's loss, at the best temperature, as the core will fit one."""
         logits = settings.weight * self.named
-        for fold in folds[folds >= 0].unique():
-            held, kept = folds == fold, (folds != fold) & (folds > -2)
-            part = Problem(self.x[kept], self.named[kept], self.labels[kept])
-            weight, bias = part.solve(settings)
-            logits[held] += self.x[held] @ weight.T + bias
-        logits, labels = logits[folds >= 0], self.labels[folds >= 0]
-        doubt = 1 / (len(labels) + 2)
-        losses = (
-            F.cross_entropy(
-                logits * 2 ** (step / 8), labels, reduction="none", label_smoothing=doubt
-            )
-            for step in range(-12, 25)
-        )
-        return min(losses, key=lambda each: float(each.mean()))
+        for fold in folds:
+            kept = sorted(set(range(len(self.x))) - set(fold))
+            weight, bias = self._take(kept).solve(settings)
+            logits[fold] += self.x[fold] @ weight.T + bias
+        held_out = [row for fold in folds for row in fold]
+        logits, labels = logits[held_out], self.labels[held_out]
+        return smoothed_losses(logits / fit_temperature(logits, labels), labels)
 
 
 def _beside(value: float, values: tuple[float, ...]) -> list[float]:

@@ -88,15 +88,15 @@ class TextPrior:
         learned = torch.addmm(self.state["bias"], vectors, self.state["weight"].T)
         if "shown" not in self.state:
             return learned
-        # Names alone divide the probability between a class without photos and all those with
-        # them, since training lifts the ones that it sees.
+        # Training raises the scores of the classes that have photos. So a class without photos is
+        # compared with them as a group, by the names alone.
         shown, named = self.state["shown"], vectors @ self.state["prior"].T
         odds = named - named[:, shown].logsumexp(1, keepdim=True) - self.state["handicap"]
         return (learned.logsumexp(1, keepdim=True) + odds).index_copy(1, shown, learned)
 
 
 def _without_photos(prior: Tensor, named: Tensor, shown: Tensor) -> State:
-    """A handicap keeps such a class from taking more than 1 in 20 of the others' photos."""
+    """A class with no photos is lowered until it wins at most 5% of the training photos."""
     named = NAMES_ALONE * named
     odds = named - named[:, shown].logsumexp(1, keepdim=True)
     handicap = odds.kthvalue(math.ceil(0.95 * len(odds)), dim=0).values.clamp(min=0)

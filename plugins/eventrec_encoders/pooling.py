@@ -12,6 +12,7 @@ from eventrec_encoders.steps import signed_power
 class Mean:
     sample_size = 0
     normalizer = "none"
+    keeps_direction = True
 
     def __init__(self) -> None:
         self.state: State = {}
@@ -31,6 +32,8 @@ class Gem(Mean):
 
     p: 1 gives the mean, and larger values approach the maximum.
     """
+
+    keeps_direction = False
 
     def __init__(self, p: Annotated[float, Meta(ge=1, le=30)] = 3.0):
         super().__init__()

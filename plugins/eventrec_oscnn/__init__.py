@@ -1,4 +1,4 @@
-"""The paper's networks and recipes, and the taps and normalizers that give its descriptors."""
+"""The paper's networks and recipes."""
 
 from eventrec.plugin import Component, hookimpl
 from eventrec_oscnn import published
@@ -14,20 +14,6 @@ _BACKBONES = (
     ("googlenet-places365", "GoogLeNet on Places365", "googlenet:GoogLeNetPlaces365"),
     ("resnet18-places365", "ResNet-18 on Places365", "resnet:ResNet18Places365"),
     ("resnet50-places365", "ResNet-50 on Places365", "resnet:ResNet50Places365"),
-)
-_TAPS = (
-    ("global", "The backbone's usual global layer (fc7 for VGG)", "Global"),
-    ("local", "The backbone's usual local layer (conv5_3 for VGG)", "Local"),
-    ("layer:NAME", "Any layer by name; NAME alone also works", "Layer"),
-    ("hypercolumn", "Several layers on one grid, stacked at each position", "Hypercolumn"),
-)
-_NORMALIZERS = (
-    ("none", "The map as it is", "Identity"),
-    ("l2", "Each descriptor scaled to unit length", "L2"),
-    ("spatial", "Each channel divided by its maximum over the map", "Spatial"),
-    ("channel", "Each position divided by its maximum over the channels", "Channel"),
-    ("tdd", "Both spatial and channel, each with its own encoder", "Tdd"),
-    ("softmax", "Class scores turned into probabilities", "Softmax"),
 )
 _RECIPES = (
     ("oscnn-softmax", "Scenario 1: the fine-tuned nets' probabilities, averaged"),
@@ -48,7 +34,6 @@ def _backbone(name: str, summary: str, target: str) -> Component:
 def eventrec_components() -> list[Component]:
     return [
         *(_backbone(*row) for row in _BACKBONES),
-        *(Component("tap", n, s, f"{__name__}.taps:{cls}") for n, s, cls in _TAPS),
-        *(Component("normalizer", n, s, f"{__name__}.normalizers:{c}") for n, s, c in _NORMALIZERS),
         *(Component("recipe", n, s, f"{__name__}:recipes/{n}.toml") for n, s in _RECIPES),
+        Component("preset", "table1", "The paper's Table 1", f"{__name__}:recipes/table1.toml"),
     ]

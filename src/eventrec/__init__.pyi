@@ -3,12 +3,13 @@ from .errors import UsageError as UsageError
 from .evaluation.compare import Comparison as Comparison
 from .evaluation.compare import compare as compare
 from .evaluation.grids import grid as grid
-from .evaluation.grids import table1 as table1
 from .evaluation.jobs import Run as Run
 from .evaluation.jobs import evaluate as evaluate
 from .evaluation.jobs import finetune as finetune
 from .evaluation.jobs import run as run
 from .evaluation.metrics import Evaluation as Evaluation
+from .evaluation.presets import preset as preset
+from .evaluation.presets import table1 as table1
 from .evaluation.report.gallery import Gallery as Gallery
 from .fitting.estimators import EventClassifier as EventClassifier
 from .fitting.estimators import PhotoFeatures as PhotoFeatures
@@ -16,7 +17,7 @@ from .fitting.extract import extract as extract
 from .fitting.fit import fit as fit
 from .fitting.names_only import zero_shot as zero_shot
 from .inference.cache import Cache as Cache
-from .inference.ray.cluster import on_ray as on_ray
+from .inference.ray.cluster import RayCluster as RayCluster
 from .inference.weights import add_weights as add_weights
 from .inference.weights import fetch_weights as fetch_weights
 from .inference.weights import remove_weights as remove_weights
@@ -24,11 +25,11 @@ from .keywords.tag import Change as Change
 from .keywords.tag import tag as tag
 from .keywords.tag import untag as untag
 from .library.albums import by_folder as by_folder
-from .library.search import duplicates as duplicates
+from .library.duplicates import duplicates as duplicates
 from .library.search import similar as similar
+from .model.loading import load as load
 from .model.model import Model as Model
 from .model.model import Prediction as Prediction
-from .model.model import load as load
 from .photos.datasets import dataset as dataset
 from .photos.decode import decode as decode
 from .photos.find import LeftOut as LeftOut

@@ -1,25 +1,47 @@
-"""Tables as CSV and Markdown, in which users' text stays text."""
+"""The formats of results: CSV, JSON lines and Markdown, in which users' text stays text."""
 
 import csv
 import io
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 from eventrec.terminal import printable
+
+TextFormat = Literal["table", "csv", "jsonl"]
+Format = Literal[TextFormat, "chalearn"]
+_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chalearn"}
 
 Table = list[list[str]]  # the headings, then the rows
 
 
-def csv_line(cells: Iterable[str | float | None]) -> str:
+def format_of(file: Path | None) -> Format:
+    return _BY_SUFFIX.get(file.suffix.lower() if file else "", "table")
+
+
+def csv_lines(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    yield _csv_line(headings)
+    yield from map(_csv_line, rows)
+
+
+def json_lines(records: Iterable[dict[str, Any]]) -> Iterator[str]:
+    return map(json.dumps, records)
+
+
+def _csv_line(cells: Iterable[str | float | None]) -> str:
     """An apostrophe keeps a spreadsheet from running a text as a formula."""
     risky = ("=", "+", "-", "@", "\t", "\r")
     safe = (f"'{c}" if isinstance(c, str) and c.startswith(risky) else c for c in cells)
-    csv.writer(text := io.StringIO()).writerow(safe)
+    text = io.StringIO()
+    csv.writer(text).writerow(safe)
     return text.getvalue().removesuffix("\r\n")
 
 
 def as_csv(table: Table) -> str:
-    return "".join(f"{csv_line(map(printable, row))}\n" for row in table)
+    headings, *rows = ([printable(cell) for cell in row] for row in table)
+    return "".join(f"{line}\n" for line in csv_lines(headings, rows))
 
 
 def as_markdown(table: Table) -> str:

@@ -19,6 +19,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from eventrec.evaluation.presets import preset
 from eventrec.files import sha256
 from eventrec.model.rows import FileRows
 from eventrec.plugin import (
@@ -31,9 +32,11 @@ from eventrec.plugin import (
     LayerTap,
     LearnsNone,
     LocalNormalizer,
+    ReadsProbabilities,
     ReadsText,
     State,
     TextClassifier,
+    UsesText,
 )
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
@@ -61,9 +64,11 @@ def check(kind: Kind, name: str, **options: Any) -> None:
         "encoder": check_encoder,
         "classifier": check_classifier,
         "recipe": lambda _: make_recipe(name),
+        "preset": lambda _: preset(name),
     }
     check_registration(registry().find(kind, name).entry_point.value)
-    if kind == "backbone" and (record := registry().find(kind, name).component.weights):
+    record = registry().find(kind, name).component.weights
+    if record:
         checks[kind] = partial(check_backbone, weights=fetch(name, record, sha256).path)
     checks[kind](partial(registry().create, kind, name, options))
 
@@ -161,16 +166,17 @@ def check_encoder(make: Callable[[], Encoder]) -> None:
 
 
 def check_classifier(make: Callable[[], Classifier | TextClassifier]) -> None:
+    example = make()
     for count, each, width in ((3, 12, 8), (3, 4, 60), (2, 10, 8), (4, 1, 60)):
         labels, centres = torch.arange(count).repeat(each), _random(count, width)
         noise = 0.05 * _random(2, len(labels), width, seed=1)
         vectors, widths = centres[labels] + noise, [width // 2] * 2
-        if getattr(make(), "reads_probabilities", False):
+        if isinstance(example, ReadsProbabilities) and example.reads_probabilities:
             vectors, widths = (torch.eye(count)[labels] + noise[..., :count]).softmax(2), [count]
         train, test = torch.nn.functional.normalize(vectors, dim=2)
         known: list[Any] = [[f"class {number}" for number in range(count)], 0]
         cases = {"well-separated classes": labels >= 0}
-        if getattr(make(), "reads_text", False):
+        if isinstance(example, UsesText) and example.reads_text:
             known.append(torch.nn.functional.normalize(centres))
             cases |= {"a class with no rows": labels > 0, "names alone": labels < 0}
         for case, kept in cases.items():
@@ -181,8 +187,8 @@ def check_classifier(make: Callable[[], Classifier | TextClassifier]) -> None:
                 scores = _fitted_scores(make, (rows, labels[kept], *known), test)
             _require(scores.shape == (len(test), count), "scores must have the shape (B, K)")
             _require(torch.equal(scores.argmax(1), labels), f"it fails on {case}")
-    if isinstance(learner := make(), LearnsNone):
-        check_none(learner)
+    if isinstance(example, LearnsNone):
+        check_none(example)
 
 
 def check_none(learner: LearnsNone) -> None:

@@ -16,9 +16,10 @@ from safetensors.torch import load_file, save_file
 import eventrec
 from eventrec.fitting.finetuning import loop
 from eventrec.fitting.finetuning.samples import Samples
-from eventrec.fitting.finetuning.schedule import FineTune, make_schedule
+from eventrec.fitting.finetuning.schedule import make_schedule
 from eventrec.inference.engine import standardise
 from eventrec.inference.hardware import Hardware
+from eventrec.recipes.recipe import FineTune
 from eventrec_oscnn.chain import Chain
 
 TUNE = ("finetune", "--backbone", "toy", "--precision", "float32", "--device", "cpu")
@@ -164,7 +165,7 @@ def test_scene_nets_fine_tune_and_keep_their_frozen_maps(name, freeze, first_tra
     photo = example / "val/parade/00.jpg"
     recipe = eventrec.make_recipe(backbone=name, tap=freeze, finetune=True, settings=settings)
     model = eventrec.fit(example, recipe, weights="start", shots=1, precision="float32")
-    after = model.pipeline.sources[0].backbone.state
+    after = model.pipeline.backbones[0].component.state
     moved = [k for k in before if f"body.{k}" in after and not before[k].equal(after[f"body.{k}"])]
     assert next(key for key in moved if key != "conv1.weight") == first_trained  # conv1: BGR to RGB
     eventrec.extract(photo, "tuned.npz", model)

@@ -13,7 +13,7 @@ from sklearn.metrics import average_precision_score, precision_recall_fscore_sup
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import eventrec
-from eventrec.fitting import none as none_module
+from eventrec.fitting import archive as archive_module
 from eventrec.model.rows import FileRows
 from eventrec.photos.find import LeftOut
 from eventrec.words.spelling import is_slip
@@ -140,10 +140,10 @@ def test_training_photos_and_copies_in_the_archive_are_not_learned_as_none():
 
 
 def test_the_archives_sample_outlasts_renaming_and_additions(monkeypatch):
-    monkeypatch.setattr(none_module, "ARCHIVE_PHOTOS", 40)
+    monkeypatch.setattr(archive_module, "ARCHIVE_PHOTOS", 40)
 
     def sample(folder):
-        return {path.name for path in none_module.sample_archive(folder, 0, LeftOut())}
+        return {path.name for path in archive_module.sample_archive(folder, 0, LeftOut())}
 
     first = sample(archive())
     Path("archive").rename("moved")
@@ -301,3 +301,17 @@ def test_the_events_share_of_an_archive_is_recovered(share):
     x = torch.tensor(random.normal(size=(5000, 1)) + 3 * (random.random((5000, 1)) < share))
     logits = 3 * x - 4.5 + np.log(prevalence.EVENT_ODDS)  # the true ones at those odds
     assert float(prevalence.probabilities(logits).mean()) == pytest.approx(share, abs=0.02)
+
+
+def test_a_strangers_own_components_work_from_names_alone_and_give_none(labels_of, monkeypatch):
+    found = eventrec.registry()
+    kept = [i for i in found.installed if i.package != "eventrec" or i.component.kind == "recipe"]
+    monkeypatch.setattr(found, "installed", kept)
+    Path("r.toml").write_text(
+        'classifier = "toy-by-name"\n[[streams]]\n'
+        'backbone = "toy-colours"\ntap = "toy-top"\nencoder = "toy-total"'
+    )
+    labels = labels_of(new_photos(), "--labels", "red,blue", "--recipe", "r.toml")
+    assert labels[:5] == ["blue", "red", None, None, None]
+    eventrec.zero_shot("red,blue", "r.toml").save("model")
+    assert labels_of("new", "--model", "model") == labels

@@ -20,9 +20,12 @@ from eventrec.inference import runner
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.engine import OnViews, TorchEngine
 from eventrec.inference.hardware import Hardware
+from eventrec.inference.network import Network
 from eventrec.inference.openvino import int8
+from eventrec.inference.openvino.conversion import Conversion
 from eventrec.inference.views import make_views
 from eventrec.plugin import Preprocessing
+from helpers import pretend_cpu
 from results import scores
 
 TOY = ("--backbone", "toy")
@@ -108,8 +111,8 @@ def toy_runner(precision, layer="fc"):
     def build():
         return OnViews(toy.network([layer], None), toy.preprocessing)
 
-    hardware = Hardware.choose("cpu", precision)
-    return runner.Runner("toy", "", [layer], toy.preprocessing, build, hardware)
+    network = Network("toy", "", [layer], toy.preprocessing, build)
+    return runner.Runner(Conversion(network), Hardware.choose("cpu", precision), {})
 
 
 def test_a_refusal_that_may_have_had_any_cause_is_tried_again():
@@ -117,13 +120,13 @@ def test_a_refusal_that_may_have_had_any_cause_is_tried_again():
 
     toy = toy_runner("float32")
     with weights_cache() as cache:
-        cache.put(toy._key("refused", VERSION, toy.layers), b"yes")
-    assert isinstance(toy.engine, OpenVinoEngine)
+        cache.put(toy.network.key("refused", VERSION, toy.network.layers), b"yes")
+    assert isinstance(toy.open_engine(), OpenVinoEngine)
 
 
 def test_running_out_of_memory_is_not_held_against_half_precision(monkeypatch):
     monkeypatch.setenv("EVENTREC_ENGINE", "torch")
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    pretend_cpu(monkeypatch, avx512_bf16=True)
     forward = toy_backbone.ToyNet.forward
 
     def fail_in_half(network, x):
@@ -133,8 +136,8 @@ def test_running_out_of_memory_is_not_held_against_half_precision(monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(toy_backbone.ToyNet, "forward", fail_in_half)
-        assert toy_runner("auto").precision == "float32"
-    assert toy_runner("auto").precision == "bfloat16"
+        assert toy_runner("auto").choose_precision() == "float32"
+    assert toy_runner("auto").choose_precision() == "bfloat16"
 
 
 @pytest.mark.parametrize(
@@ -147,10 +150,10 @@ def test_running_out_of_memory_is_not_held_against_half_precision(monkeypatch):
 )
 def test_auto_leaves_half_precision_where_it_changes_the_features(change, wanted, monkeypatch):
     monkeypatch.setenv("EVENTREC_ENGINE", "torch")
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: True)
+    pretend_cpu(monkeypatch, avx512_bf16=True)
     forward = toy_backbone.ToyNet.forward
     monkeypatch.setattr(toy_backbone.ToyNet, "forward", lambda s, x: [change(forward(s, x)[0])])
-    assert toy_runner("auto").precision == wanted
+    assert toy_runner("auto").choose_precision() == wanted
 
 
 class Tokens(nn.Module):
@@ -165,7 +168,7 @@ class Tokens(nn.Module):
 @pytest.mark.parametrize("vnni", [False, True])
 @pytest.mark.parametrize("make", [Tokens, lambda: toy_backbone.ToyNet(["conv2"], 0)])
 def test_int8_rounds_the_features_a_little(make, vnni, example, monkeypatch):
-    monkeypatch.setattr(torch.cpu, "_is_vnni_supported", lambda: vnni)
+    pretend_cpu(monkeypatch, avx512_vnni=vnni)
     torch.manual_seed(0)
     preprocessing = Preprocessing((0.5,) * 3, (0.25,) * 3, size=32, fixed=True)
     module = OnViews(make(), preprocessing)
@@ -173,12 +176,11 @@ def test_int8_rounds_the_features_a_little(make, vnni, example, monkeypatch):
         [make_views(eventrec.decode(p), "single", preprocessing)[0] for p in example.glob(pattern)]
         for pattern in ("train/*/0[0-3].jpg", "val/*/*.jpg")
     )
-    quantised = runner.Runner(
-        "", "", "x", preprocessing, lambda: module, Hardware.choose("cpu", "int8")
-    )
-    quantised.calibrate("", lambda: train)
-    got, wanted = (run(torch.cat(val))[0].flatten(1) for run in (quantised.engine, module))
-    assert quantised.precision == "int8"
+    conversion = Conversion(Network("", "", "x", preprocessing, lambda: module))
+    plain = runner.Runner(conversion, Hardware.choose("cpu", "int8"), {})
+    quantised = plain.quantised_on("", lambda: train)
+    got, wanted = (run(torch.cat(val))[0].flatten(1) for run in (quantised.open_engine(), module))
+    assert quantised.choose_precision() == "int8"
     assert 0.999 < torch.cosine_similarity(got, wanted).mean() < 1 - 1e-6
 
 
@@ -203,7 +205,7 @@ def test_int8_is_checked_once_on_each_machine_and_gives_way_where_it_fails(
         "changes its features"
         not in cli("run", example, *TOY, "--precision", "int8", "--out", "out").err
     )
-    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    pretend_cpu(monkeypatch, avx512_bf16=False)
     asked = ("predict", example / "val/parade", "--model", "out", "--format", "jsonl")
     exact, quantise = cli(*asked, "--precision", "float32").out, int8.quantise
 
@@ -229,8 +231,8 @@ def test_int8_is_checked_once_on_each_machine_and_gives_way_where_it_fails(
 def test_int8_may_change_a_local_layer_more_than_a_global_one(layer, cosine, holds, monkeypatch):
     toy = toy_runner("int8", layer)
     toy.calibrate("", lambda: toy._probes)
-    monkeypatch.setattr(runner, "_cosines", lambda *_: torch.tensor([[cosine]]))
-    assert (toy.precision == "int8") == holds
+    monkeypatch.setattr(Network, "cosines", lambda *_: torch.tensor([[cosine]]))
+    assert (toy.choose_precision() == "int8") == holds
 
 
 def test_running_out_of_memory_makes_batches_smaller(batches):

@@ -132,12 +132,12 @@ def test_entries_from_before_threads_were_kept_apart_are_not_read(example):
     photo = example / "val/parade/00.jpg"
     model = eventrec.fit(example, make_recipe(backbone="toy"), precision="float32", cache=False)
     wanted = scores(model.predict(photo))
-    (source,) = model.pipeline.sources
+    (source,) = model.pipeline.backbones
     side = model.pipeline.extractor(None).side
-    pixels = (decode.VERSION, side, "single", source.backbone.preprocessing)
-    old_key = f"{sha256(photo)} fc {(source.key, pixels, source.runner.description)!r}"
+    pixels = (decode.VERSION, side, "single", source.component.preprocessing)
+    old_key = f"{sha256(photo)} fc {(source.key, pixels, source.runner.describe())!r}"
     (another_photos,) = packed([torch.ones(1, 1, 1, 1, 48)])
     with closing(Cache()) as cache:
         cache.put(hashlib.sha256(old_key.encode()).digest(), another_photos)
-    model.pipeline.use_cache = True
-    np.testing.assert_allclose(scores(model.predict(photo)), wanted)
+    model.save("model")
+    np.testing.assert_allclose(scores(eventrec.load("model").predict(photo)), wanted)

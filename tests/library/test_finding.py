@@ -10,7 +10,7 @@ from PIL import ImageEnhance, ImageOps
 
 import eventrec
 from eventrec.photos import sketches
-from helpers import clouds, painted
+from helpers import clouds, painted, pretend_cpu
 
 EDITS = {
     "small": lambda photo: photo.resize((100, 75)),
@@ -50,7 +50,7 @@ def test_matches_are_the_cosines_of_the_exported_features(example, model_file, m
 
 
 def test_extract_and_similar_keep_a_recipes_precision(example, monkeypatch):
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True)
+    pretend_cpu(monkeypatch, avx512_bf16=True)
     photos = example / "val/parade"
 
     def results(settings, precision):

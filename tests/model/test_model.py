@@ -59,7 +59,7 @@ def test_raw_scores_are_those_of_svc_on_the_models_vectors(model_file, example):
         SVC(kernel="linear").fit(x, y == name).decision_function(test) for name in model.classes
     ]
     np.testing.assert_allclose(scores(model.predict(val, raw=True)).T, wanted, atol=2e-3)
-    assert model.pipeline.widths == [2 * 8 * 2 * 24, 48]
+    assert list(model.head.widths) == [2 * 8 * 2 * 24, 48]
 
 
 @pytest.mark.parametrize(("encoder", "classifier"), [("fisher", "svm"), ("vlad", "knn")])
@@ -85,7 +85,7 @@ def test_scores_do_not_depend_on_the_batch(precision, tolerance, model_file, exa
 def test_the_seed_decides_the_fit(example):
     recipe = make_recipe(backbone="toy", encoder="fisher", settings={"fisher.gaussians": 4})
     means = [
-        eventrec.fit(example, recipe, seed=seed).pipeline.chains[0].encoders[0].state["means"]
+        eventrec.fit(example, recipe, seed=seed).pipeline.streams[0].encoders[0].state["means"]
         for seed in (0, 0, 1)
     ]
     assert torch.equal(means[0], means[1])

@@ -56,8 +56,8 @@ def test_a_stored_int8_calibration_finds_its_layers(monkeypatch):
     monkeypatch.delenv("EVENTREC_ENGINE")
     rounded, exact = (
         eventrec.load(FORMAT_2 / "int8.eventrec", precision=precision, device="cpu")
-        .pipeline.sources[0]
-        .runner.engine(torch.full((1, 64, 64, 3), 99, dtype=torch.uint8))[0]
+        .pipeline.backbones[0]
+        .runner.open_engine()(torch.full((1, 64, 64, 3), 99, dtype=torch.uint8))[0]
         for precision in ("auto", "float32")
     )
     assert 1e-3 < (rounded - exact).norm() / exact.norm() < 0.05

@@ -2,7 +2,6 @@
 
 import hashlib
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -15,8 +14,7 @@ from huggingface_hub import constants
 
 from eventrec import EventrecError, registry
 from eventrec.files import sha256
-from eventrec.inference.backbone import Source
-from eventrec.inference.hardware import Hardware
+from eventrec.inference.weights import find_weights
 from eventrec.plugin import Published, hub_file
 from eventrec.plugin.weights import store
 from eventrec_vlm.repository import Repository
@@ -155,11 +153,9 @@ def test_the_weights_that_a_model_was_fitted_with_are_found_after_an_upload(hub,
     hub_file(NAME)
     hub.upload({WEIGHTS: NEW})
     another_program_fetches(WEIGHTS)
-    fresh = Source("toy", {}, toy_backbone.Toy(), Hardware.choose("cpu", "float32"))
-    saved = replace(fresh, fitted_sha256=digest(OLD))
-    for source, body in ((fresh, NEW), (saved, OLD)):
-        source.find_weights(None)
-        assert (source.sha256, source.weights.read_bytes()) == (digest(body), body)
+    for fitted_with, body in ((None, NEW), (digest(OLD), OLD)):
+        file = find_weights("toy", toy_backbone.Toy(), fitted_sha256=fitted_with)
+        assert (file.sha256, file.path.read_bytes()) == (digest(body), body)
 
 
 @pytest.mark.parametrize("name", ["siglip2", "siglip2-large", "clip-b32", "vgg16-imagenet"])

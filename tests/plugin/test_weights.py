@@ -61,7 +61,7 @@ def status(cli, name="toy"):
 
 
 def weights_of(folder):
-    return eventrec.load(folder).pipeline.sources[0].sha256
+    return eventrec.load(folder).pipeline.backbones[0].sha256
 
 
 def test_published_weights_are_verified_converted_and_fetched_once(cli, server, publish):

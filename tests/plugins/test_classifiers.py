@@ -15,9 +15,9 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import SVC
 
 from eventrec.evaluation.ranking import average_precisions, calibration_error
+from eventrec.fitting.classifier import Task, fit_calibrated
 from eventrec.model import rows as rows_module
-from eventrec.model.classifier import CalibratedClassifier, Task
-from eventrec.plugin import calibration as calibrate
+from eventrec.plugin import calibration
 from eventrec_classifiers import linear
 from eventrec_classifiers.knn import Knn
 from eventrec_classifiers.text_prior import TextPrior
@@ -147,17 +147,19 @@ def test_calibration_recovers_the_true_probabilities():
     generator = torch.Generator().manual_seed(0)
     logits = 2 * torch.randn(5000, 6, generator=generator)
     labels = logits.softmax(1).multinomial(1, generator=generator)[:, 0]
-    assert calibrate.fit_scale(logits * 0.03, labels) == (pytest.approx(0.03, rel=0.05), None)
+    assert calibration.fit_temperature_and_knee(logits * 0.03, labels) == (
+        pytest.approx(0.03, rel=0.05),
+        None,
+    )
     stretched = (logits - logits.median(1, keepdim=True).values).sinh()
-    restored = calibrate.logits(stretched, *calibrate.fit_scale(stretched, labels))
+    temperature, knee = calibration.fit_temperature_and_knee(stretched, labels)
+    restored = calibration.compressed(stretched, knee) / temperature
     assert (restored.softmax(1) - logits.softmax(1)).abs().mean() < 0.015
 
 
 def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk):
     x, y, test, truth = problem(4, 800, count=400, signal=0.07)
-    calibrated = CalibratedClassifier.fit(
-        linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None
-    )
+    calibrated = fit_calibrated(linear.Svm, on_disk(x), Task(torch.tensor(y), "abcd", 0), None)
     fitted = calibrated.classifier
     assert (fitted.scores(torch.tensor(x)).argmax(1).numpy() == y).mean() > 0.97
     confidence, label = calibrated.probabilities(fitted.scores(torch.tensor(test))).max(1)
@@ -168,9 +170,7 @@ def test_probabilities_hold_on_new_rows_when_training_rows_are_separable(on_disk
 
 def test_two_photos_a_class_are_enough_to_be_confident(on_disk):
     x, y, test, _ = problem(20, 100, count=40, signal=1.5)
-    calibrated = CalibratedClassifier.fit(
-        linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None
-    )
+    calibrated = fit_calibrated(linear.Svm, on_disk(x), Task(torch.tensor(y), "x" * 20, 0), None)
     fitted = calibrated.classifier
     assert calibrated.probabilities(fitted.scores(torch.tensor(test))).amax(1).mean() > 0.9
 

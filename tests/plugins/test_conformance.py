@@ -14,7 +14,7 @@ from eventrec_encoders.pooling import Mean
 BUILT_IN = [
     (item.component.kind, item.component.name.replace(":NAME", ":conv2"))
     for item in registry().installed
-    if item.package == "eventrec" and item.component.kind not in ("backbone", "recipe")
+    if item.package == "eventrec" and item.component.kind not in ("backbone", "recipe", "preset")
 ]
 
 

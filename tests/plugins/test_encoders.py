@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from eventrec_oscnn.normalizers import Tdd
+from eventrec_oscnn.taps import Hypercolumn
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.feature import fisher_vector
@@ -13,8 +15,6 @@ from eventrec_encoders import gmm, steps
 from eventrec_encoders.fisher import Fisher
 from eventrec_encoders.pooling import Gem
 from eventrec_encoders.vlad import Vlad
-from eventrec_oscnn.normalizers import Tdd
-from eventrec_oscnn.taps import Hypercolumn
 
 
 def with_state(encoder, **arrays):

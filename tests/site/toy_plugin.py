@@ -11,4 +11,8 @@ def eventrec_components():
         *(Component("backbone", n, "Random layers", f"toy_backbone:{cls}") for n, cls in RANDOM),
         Component("backbone", "toy-colours", "Colours and their names", "toy_colours:Colours"),
         Component("classifier", "toy-nearest", "The nearest mean", "toy_classifier:Nearest"),
+        Component("tap", "toy-top", "The embedding", "toy_steps:Top"),
+        Component("normalizer", "toy-halve", "Half of it", "toy_steps:Halve"),
+        Component("encoder", "toy-total", "The sum", "toy_steps:Total"),
+        Component("classifier", "toy-by-name", "Names alone", "toy_steps:ByName"),
     ]

@@ -52,7 +52,8 @@ def trust_in_names(names: Sequence[str], own: Tensor, total: Tensor, photos: Ten
     If the names taken together are no help, the trust is 0 for every event that has photos.
     """
     suitability = own - _DOUBTFUL_MARGIN
-    if (seen := int((photos > 0).sum())) > 1:
+    seen = int((photos > 0).sum())
+    if seen > 1:
         others = (total - own) / (seen - 1)
         suitability = suitability + (own - others) - _DOUBTFUL_GAIN
     variance = _EVENT_VARIANCE + _PHOTO_VARIANCE / photos.clamp(min=1)

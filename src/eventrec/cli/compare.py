@@ -7,21 +7,24 @@ from typer import Option
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.options import pick
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import describe_scored_photos, finish, show_table
 from eventrec.errors import UsageError
+from eventrec.inference.options import RunKeywords
+from eventrec.recipes.defaults import DEFAULT_RECIPE
 from eventrec.tables import as_csv, as_markdown
 from eventrec.terminal import counted, log
 
 Names = list[str] | None
 
 
+@runs_networks
 def compare(
     data: options.Data = None,
     dataset: options.Dataset = None,
     test: options.Test = None,
     preset: Annotated[
-        Literal["table1"] | None,
-        Option(help="The paper's Table 1: layers down; object, scene and both across."),
+        str | None, options.pick("preset", "A ready-made table, such as the paper's: table1.")
     ] = None,
     recipe: Annotated[Names, pick("recipe", "Repeat for more rows.", "NAME|FILE")] = None,
     backbone: Annotated[Names, pick("backbone", "Repeat for more rows; A+B fuses two.")] = None,
@@ -42,12 +45,9 @@ def compare(
     ] = "table",
     out: options.Out = None,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Score a grid of backbones, taps, encoders and classifiers on one split."""
     given = (backbone, tap, normalizer, encoder, classifier)
@@ -62,9 +62,11 @@ def compare(
         "finetune": finetune,
         "swap": options.parse_swaps(swaps, object=object_net, scene=scene_net),
         "settings": options.parse_settings(settings),
-        **({"base": recipe[0] if preset else recipe} if recipe else {}),
     }
-    cells = eventrec.table1(**shared) if preset else eventrec.grid(**shared | axes)
+    if preset:
+        cells = eventrec.preset(preset, recipe[0] if recipe else None, **shared)
+    else:
+        cells = eventrec.grid([*(recipe or [DEFAULT_RECIPE])], **shared, **axes)
     options.leave_to_the_first_process([cell.recipe for cell in cells])
     out = out or options.new_folder()
     result = eventrec.compare(
@@ -75,7 +77,7 @@ def compare(
         force=force,
         shots=shots,
         seed=seed,
-        **options.running(weights, device, precision, no_cache),
+        **running,
     )
     if form == "table":
         headings, *rows = result.table()

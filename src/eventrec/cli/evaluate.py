@@ -7,11 +7,14 @@ from typer import Argument, Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.errors import UsageError
+from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
 
+@runs_networks
 def evaluate(
     data: Annotated[Path, Argument(help="Class folders, or a label file.")],
     model: options.ModelFile = None,
@@ -25,12 +28,9 @@ def evaluate(
     backbone: options.Backbones = None,
     out: options.Out = None,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Score a model on labelled photos: their test split, else val, else all."""
     if zero_shot == bool(model):
@@ -38,10 +38,11 @@ def evaluate(
     from eventrec.evaluation.jobs import METRICS, PREDICTIONS, check_out
     from eventrec.evaluation.report.scores import REPORT
 
-    check_out(out := out or options.new_folder(), force, METRICS, PREDICTIONS, REPORT)
+    out = out or options.new_folder()
+    check_out(out, force, METRICS, PREDICTIONS, REPORT)
     loaded = options.open_model(
         model,
-        options.running(weights, device, precision, no_cache),
+        running,
         data=data if zero_shot else None,
         labels=options.parse_labels(labels, labels_file),
         background=background,

@@ -7,9 +7,12 @@ from typer import Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish
+from eventrec.inference.options import RunKeywords
 
 
+@runs_networks
 def extract(
     photos: options.Photos,
     output: Annotated[
@@ -30,15 +33,11 @@ def extract(
     settings: options.Settings = None,
     seed: options.Seed = 0,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Export photos' vectors, with their paths, for NumPy."""
-    running = options.running(weights, device, precision, no_cache)
     flags: dict[str, Any] = {
         "backbone": backbone or (),
         "tap": tap or (),

@@ -8,10 +8,13 @@ from typer import Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
 
+@runs_networks
 def finetune(
     backbone: Annotated[str, options.pick("backbone", "The network to start from.")],
     data: options.Data = None,
@@ -33,11 +36,9 @@ def finetune(
         Option("--output", "--out", metavar="FILE", help="By default in a new folder under runs/."),
     ] = None,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Fine-tune a network on labelled photos, into a file that --backbone takes."""
     flags = {"schedule": schedule, "steps": steps, "batch": batch, "freeze": freeze}
@@ -51,7 +52,7 @@ def finetune(
         force=force,
         shots=shots,
         seed=seed,
-        **options.running(weights, device, precision, no_cache),
+        **running,
     )
     show_evaluation(result)
     log.info("Next: eventrec run DATA --backbone %s", shlex.quote(str(output)))

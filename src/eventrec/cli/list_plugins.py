@@ -31,7 +31,7 @@ def list_plugins(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """List the installed backbones, taps, normalizers, encoders, classifiers and recipes."""
+    """List the installed components: backbones, taps, encoders, classifiers, recipes and more."""
     found = registry()
     kinds = [kind for kind in KINDS if what in (None, kind, f"{kind}s")]
     if what and not kinds:
@@ -90,7 +90,7 @@ def _describe(name: str, as_json: bool) -> None:
 
 
 def _details(item: Installed, name: str) -> dict[str, Any]:
-    if item.component.kind == "recipe":
+    if item.component.kind in ("recipe", "preset"):
         return {"licence": item.licence, "about": item.text()}
     cls, family = item.load(), name.partition(":")[0]
     options = {

@@ -8,68 +8,24 @@ from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Exit, Option
+from typer import Argument, Exit, Option
 
 import eventrec
 from eventrec.errors import UsageError
+from eventrec.inference.options import RunKeywords
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.tables import TextFormat
 from eventrec.terminal import log
 from eventrec.words.lists import VOCABULARIES, Described, described, vocabulary
 
-_NAMES, _RECIPE, _RUNNING = "Class names", "Recipe", "Running"
+_NAMES, _RECIPE, RUNNING = "Class names", "Recipe", "Running"
 
-Device = Annotated[
-    str,
-    Option(
-        help="auto, cpu, cuda or cuda:N. auto takes a GPU if there is one.",
-        rich_help_panel=_RUNNING,
-    ),
-]
-Precision = Annotated[
-    Literal["auto", "float32", "bfloat16", "int8"],
-    Option(
-        help="auto is the fastest that keeps the features; a saved model keeps its own.",
-        rich_help_panel=_RUNNING,
-    ),
-]
-NoCache = Annotated[
-    bool,
-    Option("--no-cache", help="Neither read nor keep photos' features.", rich_help_panel=_RUNNING),
-]
-
-
-def _join_ray(context: Context, address: str | None) -> str | None:
-    if address and not context.resilient_parsing:
-        context.with_resource(eventrec.on_ray(address))
-    return address
-
-
-Ray = Annotated[
-    str | None,
-    Option(
-        metavar="[ADDRESS]",
-        callback=_join_ray,
-        help="Run the networks on Ray: a new local instance, or the cluster at HOST:PORT or auto.",
-        rich_help_panel=_RUNNING,
-    ),
-]
 Strict = Annotated[
-    bool, Option("--strict", help="Exit with 1 if a photo was skipped.", rich_help_panel=_RUNNING)
-]
-WeightFiles = Annotated[
-    list[str] | None,
-    Option(
-        "--weights",
-        metavar="[BACKBONE=]PATH",
-        help="Your own weights file for a backbone. Repeatable.",
-        rich_help_panel=_RUNNING,
-    ),
+    bool, Option("--strict", help="Exit with 1 if a photo was skipped.", rich_help_panel=RUNNING)
 ]
 Force = Annotated[bool, Option("--force", help="Replace existing output files.")]
-ListFormat = Annotated[
-    Literal["table", "csv", "jsonl"], Option("--format", help="For standard output.")
-]
+ListFormat = Annotated[TextFormat, Option("--format", help="For standard output.")]
 ModelFile = Annotated[
     Path | None, Option("--model", metavar="FILE", help="A model file, or the folder of a run.")
 ]
@@ -182,7 +138,7 @@ Settings = Annotated[
     Option(
         "--set",
         metavar="KEY=VALUE",
-        help="Such as svm.C=10 or finetune.steps=500; `list-plugins NAME` shows options.",
+        help="Such as classifier.C=10 or finetune.steps=500; `list-plugins NAME` shows options.",
         rich_help_panel=_RECIPE,
     ),
 ]
@@ -219,27 +175,27 @@ def parse_labels(
     return {name: texts for name, texts in built_in.items() if name.casefold() not in own} | given
 
 
-def open_model(model: Path | None, how: dict[str, Any], **by_name: Any) -> "eventrec.Model":
-    """The saved model, or else one from names alone. `how` is from `running`."""
+def open_model(model: Path | None, running: RunKeywords, **by_name: Any) -> "eventrec.Model":
+    """The saved model, or else one from names alone."""
     if model is None:
         recipe, backbone = by_name.pop("recipe") or "default", by_name.pop("backbone") or ()
         made = eventrec.make_recipe(recipe, backbone=backbone)
-        return eventrec.zero_shot(recipe=made, **by_name, **how)
-    if given := next((name for name, value in by_name.items() if value), None):
-        flag = "--labels and --vocabulary" if given == "labels" else f"--{given}"
+        return eventrec.zero_shot(recipe=made, **by_name, **running)
+    if given := [name for name, value in by_name.items() if value]:
+        flag = "--labels and --vocabulary" if given[0] == "labels" else f"--{given[0]}"
         raise UsageError(f"A model has its own classes and recipe; drop --model or {flag}.")
-    return eventrec.load(model, **how)
+    return eventrec.load(model, **running)
 
 
 def model_or_recipe(
-    model: Path | None, recipe: str | None, how: dict[str, Any], **flags: Any
+    model: Path | None, recipe: str | None, running: RunKeywords, **flags: Any
 ) -> "eventrec.Model | eventrec.Recipe":
     """For a job that needs only vectors."""
     if not model:
         return eventrec.make_recipe(recipe or "default", **flags)
     if recipe or any(flags.values()):
         raise UsageError("A model has its own recipe; give --model or a recipe's flags, not both.")
-    return eventrec.load(model, **how)
+    return eventrec.load(model, **running)
 
 
 def labelled_set(data: Path | None, dataset: str | None) -> Path:
@@ -261,26 +217,3 @@ def leave_to_the_first_process(recipes: Sequence["eventrec.Recipe"]) -> None:
 def new_folder() -> Path:
     """The random part keeps apart runs that start in the same second."""
     return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}")
-
-
-def running(
-    weights: Sequence[str] | None, device: str, precision: str, no_cache: bool
-) -> dict[str, Any]:
-    """The Python API's arguments for the options of every command that runs a network."""
-    files = _parse_weights(weights)
-    return {"weights": files, "device": device, "precision": precision, "cache": not no_cache}
-
-
-def _parse_weights(values: Sequence[str] | None) -> Path | dict[str, Path] | None:
-    if not values:
-        return None
-    named = {}
-    for value in values:
-        name, equals, path = value.partition("=")
-        if equals and not Path(value).exists():
-            named[name] = Path(path).expanduser()  # shells leave a ~ after = alone
-        elif len(values) == 1:
-            return Path(value)
-        else:
-            raise UsageError("With several --weights, write each as BACKBONE=PATH.")
-    return named

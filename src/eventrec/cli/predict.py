@@ -1,22 +1,23 @@
 """eventrec predict"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_lines
 from eventrec.errors import UsageError
 from eventrec.files import check_writable
+from eventrec.inference.options import RunKeywords
 from eventrec.photos.find import LeftOut, find_photos, is_photo
+from eventrec.tables import Format, format_of
 from eventrec.terminal import log
 
-Format = Literal["table", "csv", "jsonl", "chalearn"]
-_BY_SUFFIX: dict[str, Format] = {".csv": "csv", ".jsonl": "jsonl", ".zip": "chalearn"}
 
-
+@runs_networks
 def predict(
     photos: options.Photos,
     model: options.ModelFile = None,
@@ -51,12 +52,9 @@ def predict(
         Option(metavar="[FILE.html]", help="Also write a gallery in which to correct the labels."),
     ] = None,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Say which event each photo shows: of a model's, of --labels, or of a built-in list."""
     if output:
@@ -71,19 +69,18 @@ def predict(
         check_writable(report, force)
     if by_folder and (explain or form == "chalearn"):
         raise UsageError("--by-folder gives neither explanations nor a submission; drop one.")
-    form = form or _BY_SUFFIX.get(output.suffix.lower() if output else "", "table")
+    form = form or format_of(output)
     left_out, names = LeftOut(), options.parse_labels(labels, labels_file, vocabularies)
     paths = find_photos(photos, left_out)
 
-    from eventrec.fitting.none import NOTHING_TEACHES_NONE
     from eventrec.model.exports.chalearn import check_names
     from eventrec.model.exports.predictions import lines, save_predictions
+    from eventrec.model.none import NOTHING_TEACHES_NONE
 
     if form == "chalearn":
         check_names(paths)
-    how = options.running(weights, device, precision, no_cache)
     loaded = options.open_model(
-        model, how, labels=names, background=background, recipe=recipe, backbone=backbone
+        model, running, labels=names, background=background, recipe=recipe, backbone=backbone
     )
     reject = reject and form != "chalearn"
     classes = loaded.events if reject and not raw else loaded.classes

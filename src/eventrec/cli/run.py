@@ -8,10 +8,13 @@ from typer import Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
 
+@runs_networks
 def run(
     data: options.Data = None,
     dataset: options.Dataset = None,
@@ -29,7 +32,8 @@ def run(
     normalizer: options.Normalizer = None,
     encoder: options.Encoder = None,
     classifier: Annotated[
-        str | None, options.pick("classifier", "text-prior if a backbone reads text, else svm.")
+        str | None,
+        options.pick("classifier", "By default, one that reads text if the backbone does."),
     ] = None,
     views: options.Views = None,
     finetune: options.FineTune = None,
@@ -44,12 +48,9 @@ def run(
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Fit a model on labelled photos, score it and save it."""
     made = eventrec.make_recipe(
@@ -77,7 +78,7 @@ def run(
         force=force,
         shots=shots,
         seed=seed,
-        **options.running(weights, device, precision, no_cache),
+        **running,
     )
     show_evaluation(result.evaluation)
     log.info("Saved the model, metrics, predictions and report.html in %s.", out)

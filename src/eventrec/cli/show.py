@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -15,7 +14,7 @@ from rich.text import Text
 
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import LeftOut
-from eventrec.tables import csv_line
+from eventrec.tables import TextFormat, csv_lines, json_lines
 from eventrec.terminal import counted, log, printable
 
 if TYPE_CHECKING:
@@ -40,12 +39,12 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], number
     screen.print(table)
 
 
-def show_records(fields: Sequence[str], rows: Iterable[Sequence[Any]], form: str) -> None:
+def show_records(fields: Sequence[str], rows: Iterable[Sequence[Any]], form: TextFormat) -> None:
     """Rows of a number and a path."""
     if form == "jsonl":
-        show_lines(json.dumps(dict(zip(fields, row, strict=True))) for row in rows)
+        show_lines(json_lines(dict(zip(fields, row, strict=True)) for row in rows))
     elif form == "csv":
-        show_lines(map(csv_line, chain([fields], rows)))
+        show_lines(csv_lines(fields, rows))
     else:
         heading = [[field.capitalize() for field in fields]]
         show_lines(f"{number:>7}  {printable(path)}" for number, path in chain(heading, rows))
@@ -84,7 +83,8 @@ def describe_scored_photos(job: Job) -> None:
         log.info(words, counted(sum(lacking.values()), "photo"), listed(lacking, most=100))
     if photos := job.also_in_training:
         log.warning("The model was fitted on %s of these, which inflates the score.", f"{photos:,}")
-    if (near := len(job.near_duplicates)) > photos:
+    near = len(job.near_duplicates)
+    if near > photos:
         words = "%s of these have a near-duplicate in training, such as %s and %s."
         log.warning(words, f"{near:,}", *next(iter(job.near_duplicates.items())))
 

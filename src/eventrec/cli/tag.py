@@ -7,12 +7,15 @@ from typer import Option
 
 import eventrec
 from eventrec.cli import options
+from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish
 from eventrec.errors import UsageError
+from eventrec.inference.options import RunKeywords
 from eventrec.photos.find import must_exist
 from eventrec.terminal import log, printable
 
 
+@runs_networks
 def tag(
     photos: options.Photos,
     model: options.ModelFile = None,
@@ -38,12 +41,9 @@ def tag(
         bool, Option("--remove", help="Take out the keywords that eventrec added.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
-    weights: options.WeightFiles = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "auto",
-    no_cache: options.NoCache = False,
-    ray: options.Ray = None,
     strict: options.Strict = False,
+    *,
+    running: RunKeywords,
 ) -> None:
     """Write each photo's event as a keyword in an XMP sidecar. Photos are never changed."""
     for path in photos:
@@ -57,7 +57,7 @@ def tag(
     elif model or labels or labels_file or vocabularies:
         loaded = options.open_model(
             model,
-            options.running(weights, device, precision, no_cache),
+            running,
             labels=options.parse_labels(labels, labels_file, vocabularies),
             background=background,
             recipe=recipe,

@@ -1,8 +1,10 @@
 """Scoring many recipes on one split, with one forward pass of each network for all of them."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import torch
@@ -17,14 +19,18 @@ from eventrec.evaluation.ranking import Floats, Ints, interval, resamples
 from eventrec.evaluation.report.scores import REPORT, write_report
 from eventrec.evaluation.scored import Scored, true_classes
 from eventrec.files import StrPath, atomic
-from eventrec.fitting.fit import check_classes, encode_all, prepare, task_of
+from eventrec.fitting.classifier import Task
+from eventrec.fitting.encoding import encode_all
+from eventrec.fitting.fit import check_classes, prepare
+from eventrec.fitting.head import fit_head
 from eventrec.fitting.texts import Texts
-from eventrec.inference.hardware import Hardware
-from eventrec.model.head import Head
-from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.inference.options import RunKeywords, RunOptions
+from eventrec.model.opening import check_options, weights_by_name
+from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut
+from eventrec.recipes.components import reads_text
+from eventrec.recipes.defaults import defaults
 from eventrec.recipes.recipe import Choice, Recipe, Stream
-from eventrec.recipes.resolve import reads_text
 from eventrec.tables import Table, as_csv, as_markdown
 from eventrec.terminal import log
 from eventrec.words.names import Names
@@ -102,33 +108,25 @@ def compare(
     test: StrPath | None = None,
     out: StrPath | None = None,
     force: bool = False,
-    weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Comparison:
     """Fit and score each cell of `grid` or `table1`, on the split that `run` would use."""
     check_out(out, force, CSV, MARKDOWN, REPORT)
-    reading = all(reads_text(cell.recipe) for cell in cells)
-    plan = make_plan(data, test, shots, seed, cache, Names(enough=reading))
+    running, everything = RunOptions(**options), _union([cell.recipe for cell in cells])
+    check_options(everything, running)
+    names = Names(photos_optional=all(reads_text(cell.recipe) for cell in cells))
+    plan = make_plan(data, test, shots, seed, running.cache, names)
     if len(plan.classes) < 2:
         raise EventrecError(f"A comparison needs a second class beside '{plan.classes[0]}'.")
     groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
     for cell in cells:
         check_classes(cell.recipe, plan.classes)
         groups.setdefault(repr((cell.recipe.views, cell.recipe.precision)), []).append(cell)
-    unions = [_union([cell.recipe for cell in group]) for group in groups.values()]
-    pipelines = [
-        Pipeline(u, Hardware.choose(device, precision, u.precision), cache) for u in unions
-    ]
-    files = Pipeline(_union(unions), pipelines[0].hardware, cache).users_weights(weights)
     plan.announce()
-    parts = [
-        _score(pipeline, group, plan, files, seed)
-        for pipeline, group in zip(pipelines, groups.values(), strict=True)
-    ]
+    files = weights_by_name(everything, running.weights)
+    parts = [_score(group, plan, running, files, seed) for group in groups.values()]
     results = sorted((r for p in parts for r in p.results), key=lambda r: cells.index(r.cell))
     comparison = parts[0]
     comparison.results = results
@@ -143,26 +141,29 @@ def compare(
 
 
 def _score(
-    pipeline: Pipeline, cells: Sequence[Cell], plan: Plan, files: Mapping[str, Path], seed: int
+    cells: Sequence[Cell], plan: Plan, options: RunOptions, files: Mapping[str, Path], seed: int
 ) -> Comparison:
-    """`pipeline` has the streams of all these cells."""
-    own = {source.name: files[source.name] for source in pipeline.sources if source.name in files}
-    (pipeline,) = prepare(pipeline, own, [plan.train], plan.names, seed, plan.left_out)
+    """Cells that share one pass over the photos. `files` has the user's weights for all cells."""
+    recipe = _union([cell.recipe for cell in cells])
+    used = {stream.backbone.name for stream in recipe.streams}
+    options = dataclasses.replace(options, weights={n: f for n, f in files.items() if n in used})
+    (pipeline,) = prepare(recipe, options, [plan.train], plan.names, seed, plan.left_out)
     texts = [_texts(pipeline, cell.recipe, plan) for cell in cells]
     train_paths, scored_paths = ([e.path for e in part] for part in (plan.train, plan.scored))
     results = []
     with (
         encode_all(pipeline, train_paths, "Training photos", plan.left_out, seed) as train,
-        encode_all(pipeline, scored_paths, "Scoring", plan.left_out) as scored,
+        encode_all(train.pipeline, scored_paths, "Scoring", plan.left_out) as scored,
     ):
-        task = task_of([plan.train[i] for i in train.indices], plan.classes, plan.names, seed)
+        read_train = [plan.train[i] for i in train.indices]
+        task = Task.of(read_train, plan.classes, plan.names.background, seed)
         labels = [str(plan.scored[i].label) for i in scored.indices]
         truth = true_classes(labels, plan.classes, plan.names.background)
         counts, read = resamples(truth, seed), [scored_paths[i] for i in scored.indices]
         for cell, words in zip(cells, texts, strict=True):
             streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
             rows = train.rows.select(streams)
-            head = Head.fit(cell.recipe, rows, task, words.select(streams), learn_none=False)
+            head = fit_head(cell.recipe, rows, task, words.select(streams), learn_none=False)
             blocks = scored.rows.select(streams).blocks()
             scores = torch.cat([head.scores(block).closed for block in blocks])
             detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy())
@@ -171,7 +172,9 @@ def _score(
             log.info(
                 "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
             )
-    seen = {*train.fingerprints, *(n for t in pipeline.tuned_on() for n in t.tolist())}
+    seen = set(train.fingerprints)
+    for network in pipeline.tuned_networks:
+        seen.update(network.fingerprints.tolist())
     repeated = sum(mark in seen for mark in scored.fingerprints)
     return Comparison(
         plan.split,
@@ -198,7 +201,9 @@ def _union(recipes: Sequence[Recipe]) -> Recipe:
     if any(settings != tuning[0] for settings in tuning):
         raise UsageError("The recipes of a comparison need the same fine-tuning.")
     streams = {repr(_plain(s)): _plain(s) for recipe in recipes for s in recipe.streams}
-    shared = replace(recipes[0], classifier=Choice("svm"))  # one that suits any streams
+    shared = replace(
+        recipes[0], classifier=Choice(defaults().classifier)
+    )  # one that suits any streams
     return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
 
 

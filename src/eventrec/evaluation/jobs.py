@@ -3,26 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Unpack
 
 from eventrec.errors import EventrecError, UsageError
 from eventrec.evaluation.metrics import Evaluation, score
-from eventrec.evaluation.plan import Plan, make_plan, with_val
+from eventrec.evaluation.plan import Plan, make_plan
 from eventrec.evaluation.report.scores import REPORT, write_report
 from eventrec.files import StrPath, check_writable
+from eventrec.fitting.archive import Archive, sample_archive
 from eventrec.fitting.fit import fit_pipeline, names_for, prepare, warn_unless_it_knows_none
-from eventrec.fitting.none import Archive, sample_archive
-from eventrec.inference.hardware import Hardware
+from eventrec.fitting.training_photos import with_val
+from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.exports.chalearn import check_names
 from eventrec.model.exports.predictions import save_predictions
 from eventrec.model.file import FILE_NAME
 from eventrec.model.model import Model, Prediction
-from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.opening import check_options
 from eventrec.photos.find import LeftOut
 from eventrec.photos.labelled import check_scored, read_set
+from eventrec.recipes.defaults import defaults
 from eventrec.recipes.recipe import Choice, Recipe, Stream
 from eventrec.recipes.resolve import make_recipe
-from eventrec.recipes.tuned import EVENTS, SUFFIX, Tuned, is_tuned_file
+from eventrec.recipes.tuned import EVENTS, SUFFIX, is_tuned_file
 from eventrec.terminal import log
 from eventrec.words.lists import Labels
 
@@ -47,12 +49,9 @@ def run(
     archive: Archive = None,
     out: StrPath | None = None,
     force: bool = False,
-    weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Run:
     """Fit a recipe and score it on `test`, else the set's test or val, else a seeded split.
 
@@ -60,19 +59,18 @@ def run(
     With `out`, the model, metrics, predictions and report are written to that folder.
     """
     check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, REPORT, UNLABELLED, SUBMISSION)
-    recipe = make_recipe(recipe)
-    plan = make_plan(data, test, shots, seed, cache, names_for(recipe, labels, background))
+    recipe, running = make_recipe(recipe), RunOptions(**options)
+    check_options(recipe, running)
+    plan = make_plan(data, test, shots, seed, running.cache, names_for(recipe, labels, background))
     others = sample_archive(archive, seed, plan.left_out)
     if recipe.submission:
         check_names(plan.unlabelled)
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
     sets = [plan.train]
     if recipe.refit and plan.val:
         sets.append(with_val(plan.train, plan.val, plan.names))
-    pipeline.users_weights(weights)
     plan.announce()
     log.info("Recipe: %s, with %s views.", recipe, recipe.views)
-    ready = prepare(pipeline, weights, sets, plan.names, seed, plan.left_out)
+    ready = prepare(recipe, running, sets, plan.names, seed, plan.left_out)
 
     model = fit_pipeline(ready.pop(0), plan.train, plan.names, seed, plan.left_out, others)
     evaluation = _score(model, plan)
@@ -120,12 +118,9 @@ def finetune(
     *,
     settings: Mapping[str, Any] | None = None,
     force: bool = False,
-    weights: Weights = None,
     shots: int | None = None,
     seed: int = 0,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Evaluation:
     """Fine-tune on the photos that `run` trains on, and write a file that is itself a backbone.
 
@@ -134,13 +129,16 @@ def finetune(
     if not is_tuned_file(str(output)):
         raise UsageError(f"The name of a fine-tuned network ends in {SUFFIX}, unlike {output}.")
     check_writable(Path(output), force)
-    base = Recipe([Stream(Choice(backbone), Choice(EVENTS))], Choice("softmax"))
+    base = Recipe(
+        [Stream(Choice(backbone), Choice(EVENTS))], Choice(defaults().probabilities_classifier)
+    )
     recipe = make_recipe(base, finetune=True, settings=settings)
-    plan = make_plan(data, None, shots, seed, cache)
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
+    running = RunOptions(**options)
+    check_options(recipe, running)
+    plan = make_plan(data, None, shots, seed, running.cache)
     plan.announce()
-    (ready,) = prepare(pipeline, weights, [plan.train], plan.names, seed, plan.left_out)
-    cast(Tuned, ready.sources[0].backbone).save(Path(output))
+    (ready,) = prepare(recipe, running, [plan.train], plan.names, seed, plan.left_out)
+    ready.tuned_networks[0].save(Path(output))
     model = fit_pipeline(ready, plan.train, plan.names, seed, plan.left_out)
     return _score(model, plan)
 

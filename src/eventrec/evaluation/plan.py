@@ -3,23 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventrec.errors import EventrecError, UsageError
+from eventrec.errors import EventrecError
 from eventrec.evaluation.copies import group_copies
 from eventrec.files import StrPath
+from eventrec.fitting.training_photos import choose_training
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import (
     check_scored,
     read_entries,
     read_set,
-    readable,
     training_classes,
 )
-from eventrec.photos.split import few_shots, split
+from eventrec.photos.split import split
 from eventrec.terminal import counted, log
 from eventrec.words.names import Names
-
-MAX_SEED = 2**31 - 1
 
 
 @dataclass
@@ -61,7 +59,8 @@ def make_plan(
     if not photos.train:
         raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
     names = photos.named(asked or Names())
-    if not (held_out := photos.held_out()):
+    held_out = photos.held_out()
+    if not held_out:
         training_classes(photos.train, left_out, names)  # before the split's faults
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
         copies = group_copies([entry.path for entry in usable], left_out, cache)
@@ -83,26 +82,12 @@ def make_plan(
 def _crossing(
     train: list[Entry], scored: list[Entry], left_out: LeftOut, cache: bool
 ) -> dict[Path, Path]:
+    """The scored photos that have a copy in training, each with that copy."""
     paths = [entry.path for entry in train + scored]
     groups = group_copies(paths, left_out, cache)
-    return {paths[n]: paths[g[0]] for g in groups for n in g if g[0] < len(train) <= n}
-
-
-def choose_training(
-    train: list[Entry], shots: int | None, seed: int, left_out: LeftOut
-) -> list[Entry]:
-    check_seed(seed)
-    if shots is not None and shots < 1:
-        raise UsageError("The number of shots must be at least 1.")
-    return few_shots(train, shots, seed, lambda path: readable(path, left_out)) if shots else train
-
-
-def with_val(train: list[Entry], val: list[Entry], names: Names) -> list[Entry]:
-    """For a refit. Val photos of other classes counted as none, so they don't add classes."""
-    classes = {entry.label for entry in train} | set(names.described)
-    return train + [entry for entry in val if entry.label in classes]
-
-
-def check_seed(seed: int) -> None:
-    if not 0 <= seed <= MAX_SEED:
-        raise UsageError(f"The seed must be from 0 to {MAX_SEED}.")
+    return {
+        paths[number]: paths[first]
+        for first, *others in groups
+        for number in others
+        if first < len(train) <= number
+    }

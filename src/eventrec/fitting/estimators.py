@@ -11,13 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
 from eventrec.errors import EventrecError
-from eventrec.evaluation.plan import check_seed
 from eventrec.files import StrPath
 from eventrec.fitting.encoders import fit_encoders
-from eventrec.fitting.fit import encode_all, fit_pipeline, names_for, prepare
-from eventrec.fitting.int8 import calibrate
-from eventrec.inference.hardware import Hardware
-from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.fitting.encoding import encode_all
+from eventrec.fitting.fit import fit_pipeline, names_for, prepare
+from eventrec.fitting.int8 import quantised
+from eventrec.fitting.training_photos import check_seed
+from eventrec.inference.options import RunOptions, Weights
+from eventrec.model.opening import open_pipeline, refuse_finetuning
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.recipes.recipe import Recipe
@@ -42,13 +43,21 @@ class _OnPhotos(BaseEstimator):  # type: ignore[misc]
     precision: str = "auto"
     cache: bool = True
 
-    def _pipeline(self, classifier: str | None = None) -> Pipeline:
+    def _recipe(self, classifier: str | None = None) -> Recipe:
         check_seed(self.seed)
-        names = ("backbone", "tap", "normalizer", "encoder", "views", "settings")
-        flags = {name: getattr(self, name) for name in names}
-        recipe = make_recipe(self.recipe, classifier=classifier, **flags)
-        hardware = Hardware.choose(self.device, self.precision, recipe.precision)
-        return Pipeline(recipe, hardware, self.cache)
+        return make_recipe(
+            self.recipe,
+            backbone=self.backbone,
+            tap=self.tap,
+            normalizer=self.normalizer,
+            encoder=self.encoder,
+            classifier=classifier,
+            views=self.views,
+            settings=self.settings,
+        )
+
+    def _options(self) -> RunOptions:
+        return RunOptions(self.device, self.precision, self.cache, self.weights)
 
 
 @dataclass(eq=False, repr=False)
@@ -59,12 +68,14 @@ class EventClassifier(ClassifierMixin, _OnPhotos):  # type: ignore[misc]
     labels: Labels | None = None
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        check_consistent_length(paths := _paths(X), y := column_or_1d(y))
-        pipeline, left_out, self.classes_ = self._pipeline(self.classifier), _Strict(), np.unique(y)
+        paths, y = _paths(X), column_or_1d(y)
+        check_consistent_length(paths, y)
+        recipe, left_out = self._recipe(self.classifier), _Strict()
+        self.classes_ = np.unique(y)
         train = [Entry(path, str(label)) for path, label in zip(paths, np.asarray(y), strict=True)]
-        names = names_for(pipeline.recipe, self.labels, None).among([*map(str, self.classes_)])
-        (ready,) = prepare(pipeline, self.weights, [train], names, self.seed, left_out)
-        self.model_ = fit_pipeline(ready, train, names, self.seed, left_out)
+        names = names_for(recipe, self.labels, None).among([*map(str, self.classes_)])
+        (pipeline,) = prepare(recipe, self._options(), [train], names, self.seed, left_out)
+        self.model_ = fit_pipeline(pipeline, train, names, self.seed, left_out)
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -84,13 +95,11 @@ class PhotoFeatures(TransformerMixin, _OnPhotos):  # type: ignore[misc]
     """A recipe's fused vectors. `fit` fits its encoders, and uses no labels."""
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
-        pipeline, paths = self._pipeline(), _paths(X)
-        pipeline.without_labels(self.weights)
-        calibrate(pipeline, paths, self.seed, _Strict())
-        if learning := [chain for chain in pipeline.chains if chain.sample_size]:
-            with pipeline.cache() as cache:
-                fit_encoders(learning, pipeline.extractor(cache), paths, self.seed)
-        self.pipeline_ = pipeline
+        recipe, paths = self._recipe(), _paths(X)
+        refuse_finetuning(recipe)
+        pipeline = quantised(open_pipeline(recipe, self._options()), paths, self.seed, _Strict())
+        with pipeline.cache() as cache:
+            self.pipeline_ = fit_encoders(pipeline, pipeline.extractor(cache), paths, self.seed)
         return self
 
     def transform(self, X: ArrayLike) -> NDArray[np.float32]:

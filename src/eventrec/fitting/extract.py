@@ -4,17 +4,18 @@ import json
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.lib import format as npy
 
 from eventrec.errors import UsageError
 from eventrec.files import StrPath, atomic, check_writable
-from eventrec.fitting.fit import encode_all
-from eventrec.inference.hardware import Hardware
+from eventrec.fitting.encoding import encode_all
+from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.model import Model
-from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.opening import open_unlabelled
+from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut, find_photos
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.resolve import make_recipe
@@ -29,11 +30,8 @@ def extract(
     using: Model | Recipe | StrPath = "default",
     *,
     force: bool = False,
-    weights: Weights = None,
     seed: int = 0,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> LeftOut:
     """Write the fused vectors of a model or recipe to an .npz file, a block at a time.
 
@@ -44,17 +42,16 @@ def extract(
     check_writable(Path(output), force)
     left_out = LeftOut()
     paths = find_photos(photos, left_out)
-    pipeline = pipeline_of(using, weights, device, precision, cache)
-    fitting = None if isinstance(using, Model) else seed
-    if fitting is not None and any(chain.sample_size for chain in pipeline.chains):
+    pipeline = pipeline_of(using, RunOptions(**options))
+    if any(stream.needs_fitting for stream in pipeline.streams):
         log.warning("Fitting encoders on these photos: the vectors compare only with each other.")
 
     with (
-        encode_all(pipeline, paths, "Extracting", left_out, fitting) as encoded,
+        encode_all(pipeline, paths, "Extracting", left_out, seed) as encoded,
         atomic(Path(output)) as partial,
         zipfile.ZipFile(partial, "w") as archive,
     ):
-        rows = encoded.rows.select(range(len(pipeline.chains)), pipeline.recipe.weights)
+        rows = encoded.rows.select(range(len(pipeline.streams)), pipeline.recipe.weights)
         shape = (len(rows), sum(rows.widths))
         _write(archive, "features", "<f4", shape, (block.numpy() for block in rows.blocks(2**22)))
         text = f"<U{max(len(str(paths[index])) for index in encoded.indices)}"
@@ -72,17 +69,11 @@ def extract(
     return left_out
 
 
-def pipeline_of(
-    using: Model | Recipe | StrPath, weights: Weights, device: str, precision: str, cache: bool
-) -> Pipeline:
-    """For a job that needs vectors and no classifier."""
+def pipeline_of(using: Model | Recipe | StrPath, options: RunOptions) -> Pipeline:
+    """For a job that needs vectors and no classifier. A model keeps its own options."""
     if isinstance(using, Model):
         return using.pipeline
-    recipe = make_recipe(using)
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
-    pipeline.without_labels(weights)
-    pipeline.refuse_int8()
-    return pipeline
+    return open_unlabelled(make_recipe(using), options)
 
 
 def _write(

@@ -1,37 +1,44 @@
-"""Calibrating networks for int8, on a seeded sample of the training photos."""
+"""Measuring networks' ranges for int8, on a seeded sample of the training photos."""
 
 import random
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from torch import Tensor
 
 from eventrec.files import sha256
-from eventrec.inference.backbone import Source
-from eventrec.inference.views import Views, decode_side, make_views
+from eventrec.inference.backbone import LoadedBackbone
+from eventrec.inference.views import decode_side, make_views
 from eventrec.model.pipeline import Pipeline
 from eventrec.photos.decode import VERSION, decode
 from eventrec.photos.find import LeftOut
-from eventrec.photos.labelled import readable
+from eventrec.photos.labelled import can_be_read
+from eventrec.recipes.recipe import Views
 
 PHOTOS = 64
 
 
-def calibrate(pipeline: Pipeline, paths: Sequence[Path], seed: int, left_out: LeftOut) -> None:
-    waiting = [source for source in pipeline.sources if not source.runner.quantised]
-    if pipeline.hardware.precision != "int8" or not waiting:
-        return
+def quantised(pipeline: Pipeline, paths: Sequence[Path], seed: int, left_out: LeftOut) -> Pipeline:
+    """The pipeline with int8 ranges for its networks, if it is to run in int8."""
+    if pipeline.hardware.precision != "int8":
+        return pipeline
     sample = random.Random(seed).sample(paths, min(len(paths), PHOTOS))
-    sample = [path for path in sample if readable(path, left_out)]
+    sample = [path for path in sample if can_be_read(path, left_out)]
+    if not sample:
+        return pipeline
     name = repr((VERSION, pipeline.recipe.views, [sha256(path) for path in sample]))
-    for source in waiting if sample else ():
-        source.runner.calibrate(name, partial(_views, sample, source, pipeline.recipe.views))
+    new = {}
+    for backbone in pipeline.backbones:
+        views = partial(_views, sample, backbone, pipeline.recipe.views)
+        new[backbone] = replace(backbone, runner=backbone.runner.quantised_on(name, views))
+    return pipeline.with_backbones(new)
 
 
-def _views(paths: Sequence[Path], source: Source, views: Views) -> list[Tensor]:
+def _views(paths: Sequence[Path], backbone: LoadedBackbone, views: Views) -> list[Tensor]:
     """One view of each photo, taking each kind of view in turn."""
-    preprocessing, chosen = source.backbone.preprocessing, []
+    preprocessing, chosen = backbone.component.preprocessing, []
     for number, path in enumerate(paths):
         groups = make_views(decode(path, decode_side(views, preprocessing)), views, preprocessing)
         every = [view for group in groups for view in group.split(1)]

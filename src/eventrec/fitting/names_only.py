@@ -2,22 +2,25 @@
 
 import io
 from pathlib import Path
+from typing import Unpack
 
 import torch
 
 from eventrec.errors import UsageError
 from eventrec.files import StrPath
-from eventrec.fitting.fit import names_for, task_of
+from eventrec.fitting.classifier import Task
+from eventrec.fitting.fit import names_for
+from eventrec.fitting.head import fit_head
 from eventrec.fitting.texts import Texts
-from eventrec.inference.hardware import Hardware
-from eventrec.model.head import Head
+from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.model import Model
-from eventrec.model.pipeline import Pipeline, Weights
+from eventrec.model.opening import open_unlabelled
 from eventrec.model.rows import FileRows
 from eventrec.photos.find import LeftOut
 from eventrec.photos.labelled import check_has_events, read_set
+from eventrec.recipes.components import matches_text, reads_text
 from eventrec.recipes.recipe import Recipe
-from eventrec.recipes.resolve import make_recipe, matches_text, reads_text
+from eventrec.recipes.resolve import make_recipe
 from eventrec.words.lists import Labels, vocabulary
 
 
@@ -27,10 +30,7 @@ def zero_shot(
     *,
     data: StrPath | None = None,
     background: str | None = None,
-    weights: Weights = None,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
+    **options: Unpack[RunKeywords],
 ) -> Model:
     """A model of `labels` and of the classes in `data`, or else of the default vocabulary.
 
@@ -40,7 +40,7 @@ def zero_shot(
     if not (reads_text(recipe) and all(map(matches_text, recipe.streams))):
         raise UsageError(
             f"Names alone need a recipe that reads text in every stream, unlike {recipe}; "
-            "use default, fast or best."
+            "use the default recipe."
         )
     if labels is None and data is None:
         labels = vocabulary("events")
@@ -54,10 +54,8 @@ def zero_shot(
     classes = sorted({*found, *names.described}) if found else list(names.described)
     check_has_events(classes, names)
 
-    pipeline = Pipeline(recipe, Hardware.choose(device, precision, recipe.precision), cache)
-    pipeline.without_labels(weights)
-    pipeline.refuse_int8()
+    pipeline = open_unlabelled(recipe, RunOptions(**options))
     texts = Texts.read(pipeline, recipe, classes, names)
     rows = FileRows(io.BytesIO(), [part.classes.shape[1] for part in texts.streams if part])
-    head = Head.fit(recipe, rows, task_of([], classes, names, 0), texts)
+    head = fit_head(recipe, rows, Task.of([], classes, names.background, seed=0), texts)
     return Model(pipeline, head, classes, names.background, torch.empty(0, dtype=torch.int64), 0)

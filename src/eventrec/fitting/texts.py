@@ -2,24 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import torch
-from torch import Tensor
 from torch.nn import functional as F
 
-from eventrec.inference.backbone import Source
+from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.text import embed, logit_scale
+from eventrec.model.none import TextRows
 from eventrec.model.pipeline import Pipeline
+from eventrec.recipes.components import create_none_classifier, matches_text, reads_text
 from eventrec.recipes.recipe import Recipe
-from eventrec.recipes.resolve import create_none_classifier, matches_text, reads_text
 from eventrec.words.names import Names
-
-
-class TextRows(NamedTuple):
-    classes: Tensor  # (K, D)
-    negatives: Tensor  # (M, D)
-    logit_scale: float
 
 
 @dataclass(frozen=True)
@@ -46,10 +40,10 @@ class Texts:
         wanted = reads_text(recipe) or bool(negatives)
         return cls(
             [
-                _embed(chain.source, groups, negatives)
-                if wanted and matches_text(chain.stream)
+                _embed(stream.backbone, groups, negatives)
+                if wanted and matches_text(stream.spec)
                 else None
-                for chain in pipeline.chains
+                for stream in pipeline.streams
             ]
         )
 
@@ -73,9 +67,11 @@ class Texts:
         return TextRows(torch.cat(classes, 1), torch.cat(negatives, 1), sum(scales) / len(scales))
 
 
-def _embed(source: Source, groups: Sequence[Sequence[str]], negatives: Sequence[str]) -> TextRows:
+def _embed(
+    backbone: LoadedBackbone, groups: Sequence[Sequence[str]], negatives: Sequence[str]
+) -> TextRows:
     """A class's text is the mean of its group."""
-    embedded = embed(source, [*(text for group in groups for text in group), *negatives])
+    embedded = embed(backbone, [*(text for group in groups for text in group), *negatives])
     *parts, rest = embedded.split([*map(len, groups), len(negatives)])
     classes = F.normalize(torch.stack([part.mean(0) for part in parts]), dim=1)
-    return TextRows(classes, rest, logit_scale(source))
+    return TextRows(classes, rest, logit_scale(backbone))

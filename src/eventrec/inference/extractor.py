@@ -12,11 +12,12 @@ from torch import Tensor
 
 from eventrec.errors import EventrecError, reason
 from eventrec.files import sha256
-from eventrec.inference.backbone import Source
+from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
-from eventrec.inference.views import Views, decode_side, make_views
+from eventrec.inference.views import decode_side, make_views
 from eventrec.photos import decode
 from eventrec.photos.prefetch import prefetched
+from eventrec.recipes.recipe import Views
 
 # Part of every entry's key: raise it when entries that were written earlier may be wrong.
 ENTRY_VERSION = 2
@@ -31,12 +32,12 @@ Maps = dict[str, list[Tensor]]
 
 @dataclass
 class Photo:
-    """A photo on its way: for each source, its cached maps or else its views."""
+    """A photo on its way: for each backbone, its cached maps or else its views."""
 
     index: int
     digest: str = ""
-    maps: dict[Source, Maps] = field(default_factory=dict)  # (V, H, W, C)
-    views: dict[Source, list[Tensor]] = field(default_factory=dict)
+    maps: dict[LoadedBackbone, Maps] = field(default_factory=dict)  # (V, H, W, C)
+    views: dict[LoadedBackbone, list[Tensor]] = field(default_factory=dict)
     error: str | None = None
 
     def tensors(self) -> list[Tensor]:
@@ -52,20 +53,22 @@ class Batch:
     """Photos of one shape with their maps (B, V, H, W, C), or one broken photo with none."""
 
     photos: list[Photo]
-    maps: dict[Source, Maps]
+    maps: dict[LoadedBackbone, Maps]
 
 
 class Extractor:
-    def __init__(self, sources: Sequence[Source], views: Views, cache: Cache | None):
-        self.sources, self.views, self.cache = sources, views, cache
-        self.side = max(decode_side(views, source.backbone.preprocessing) for source in sources)
+    def __init__(self, backbones: Sequence[LoadedBackbone], views: Views, cache: Cache | None):
+        self.backbones, self.views, self.cache = backbones, views, cache
+        self.side = max(
+            decode_side(views, backbone.component.preprocessing) for backbone in backbones
+        )
         self.started = time.monotonic()
         self.network_runs = 0  # photos that the cache didn't have
-        self.settings = {source: self._describe(source) for source in sources}
+        self.settings = {backbone: self._describe(backbone) for backbone in backbones}
 
     def batches(self, paths: Sequence[Path]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
-        budget = self.sources[0].hardware.batch_values
+        budget = self.backbones[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
         for photo in self._photos(paths):
@@ -89,14 +92,14 @@ class Extractor:
         photo = Photo(index)
         try:
             photo.digest = self.cache.digest(path) if self.cache else sha256(path)
-            for source in self.sources:
-                if maps := self._cached(photo, source):
-                    photo.maps[source] = maps
-            if missing := [source for source in self.sources if source not in photo.maps]:
+            for backbone in self.backbones:
+                if maps := self._cached(photo, backbone):
+                    photo.maps[backbone] = maps
+            if missing := [backbone for backbone in self.backbones if backbone not in photo.maps]:
                 image = decode.decode(path, self.side)
-                for source in missing:
-                    preprocessing = source.backbone.preprocessing
-                    photo.views[source] = make_views(image, self.views, preprocessing)
+                for backbone in missing:
+                    preprocessing = backbone.component.preprocessing
+                    photo.views[backbone] = make_views(image, self.views, preprocessing)
         except (OSError, decode.BrokenPhoto) as error:
             photo.error = reason(error)
         return photo
@@ -104,53 +107,53 @@ class Extractor:
     def _run(self, photos: list[Photo]) -> Batch:
         batch = Batch(photos, {})
         self.network_runs += len(photos) if photos[0].views else 0
-        for source in self.sources:
-            if source in photos[0].views:
-                batch.maps[source] = self._forward(photos, source)
+        for backbone in self.backbones:
+            if backbone in photos[0].views:
+                batch.maps[backbone] = self._forward(photos, backbone)
             else:
-                batch.maps[source] = {
+                batch.maps[backbone] = {
                     layer: [
-                        torch.stack(group).to(source.hardware.device)
-                        for group in zip(*(p.maps[source][layer] for p in photos), strict=True)
+                        torch.stack(group).to(backbone.hardware.device)
+                        for group in zip(*(p.maps[backbone][layer] for p in photos), strict=True)
                     ]
-                    for layer in source.layers
+                    for layer in backbone.layers
                 }
         return batch
 
-    def _forward(self, photos: list[Photo], source: Source) -> Maps:
-        maps: Maps = {layer: [] for layer in source.layers}
-        for group in zip(*(photo.views[source] for photo in photos), strict=True):
-            results = source.runner.engine(torch.cat(group))
-            for layer, result in zip(source.layers, results, strict=True):
+    def _forward(self, photos: list[Photo], backbone: LoadedBackbone) -> Maps:
+        maps: Maps = {layer: [] for layer in backbone.layers}
+        for group in zip(*(photo.views[backbone] for photo in photos), strict=True):
+            results = backbone.runner.open_engine()(torch.cat(group))
+            for layer, result in zip(backbone.layers, results, strict=True):
                 if not result.isfinite().all():
                     raise EventrecError(
-                        f"{source.name} gave values that aren't finite in {layer}; "
+                        f"{backbone.name} gave values that aren't finite in {layer}; "
                         "check its weights, or try --precision float32."
                     )
                 maps[layer].append(result.unflatten(0, (len(photos), -1)))
-        if self.cache and self.cache.adding and source.runner.cacheable:
+        if self.cache and self.cache.adding and backbone.runner.cacheable:
             self.cache.put_all(
-                (self._key(photo, source, layer), data)
+                (self._key(photo, backbone, layer), data)
                 for layer, groups in maps.items()
                 for photo, data in zip(photos, packed(groups), strict=True)
             )
         return maps
 
-    def _cached(self, photo: Photo, source: Source) -> Maps | None:
+    def _cached(self, photo: Photo, backbone: LoadedBackbone) -> Maps | None:
         maps = {}
-        for layer in source.layers:
-            if not (self.cache and (data := self.cache.get(self._key(photo, source, layer)))):
+        for layer in backbone.layers:
+            if not (self.cache and (data := self.cache.get(self._key(photo, backbone, layer)))):
                 return None
             maps[layer] = unpacked(data)
         return maps
 
-    def _key(self, photo: Photo, source: Source, layer: str) -> bytes:
-        return hashlib.sha256(f"{photo.digest} {layer} {self.settings[source]}".encode()).digest()
+    def _key(self, photo: Photo, backbone: LoadedBackbone, layer: str) -> bytes:
+        return hashlib.sha256(f"{photo.digest} {layer} {self.settings[backbone]}".encode()).digest()
 
-    def _describe(self, source: Source) -> str:
+    def _describe(self, backbone: LoadedBackbone) -> str:
         """All that a map depends on, apart from the photo and the layer."""
-        pixels = (decode.VERSION, self.side, self.views, source.backbone.preprocessing)
-        return repr((ENTRY_VERSION, source.key, pixels, source.runner.description))
+        pixels = (decode.VERSION, self.side, self.views, backbone.component.preprocessing)
+        return repr((ENTRY_VERSION, backbone.key, pixels, backbone.runner.describe()))
 
 
 def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:

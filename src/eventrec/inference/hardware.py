@@ -4,13 +4,13 @@ import os
 import threading
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
-from typing import Literal, Self, cast
+from typing import Self, cast
 
 import torch
 
 from eventrec.errors import UsageError, reason, unknown
+from eventrec.recipes.recipe import Precision
 
-Precision = Literal["float32", "bfloat16", "float16", "int8"]
 CHOICES = ("auto", "float32", "bfloat16", "int8")
 
 
@@ -74,10 +74,14 @@ class _ExactCudnn:
 _EXACT_CUDNN = _ExactCudnn()
 
 
+def cpu_has(instructions: str) -> bool:
+    return bool(torch.cpu.get_capabilities().get(instructions))
+
+
 def fastest_float(device: torch.device) -> Precision:
     if device.type == "cuda":
         return "bfloat16" if torch.cuda.get_device_capability(device)[0] >= 8 else "float16"
-    return "bfloat16" if torch.cpu._is_avx512_bf16_supported() else "float32"
+    return "bfloat16" if cpu_has("avx512_bf16") else "float32"
 
 
 def _device(name: str) -> torch.device:

@@ -1,27 +1,29 @@
-"""What is set up on first use, when threads may share a model."""
+"""Work that is done on first use, when threads may share a model."""
 
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from functools import wraps
+from typing import TypeVar
 
+Owner = TypeVar("Owner")
 Value = TypeVar("Value")
 
 # One for the whole process, because building and converting networks change global settings.
 SETTING_UP = threading.RLock()
 
 
-class made_once(Generic[Value]):
-    """Like `functools.cached_property`, but other threads wait for the first one's value."""
+def once(method: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+    """A method that runs once for each object. Other threads wait for the first one's result."""
+    name = f"_result_of_{method.__name__}"
 
-    def __init__(self, make: Callable[[Any], Value]):
-        self.make, self.name = make, make.__name__
+    @wraps(method)
+    def remembered(owner: Owner) -> Value:
+        results = vars(owner)
+        if name not in results:
+            with SETTING_UP:
+                if name not in results:
+                    results[name] = method(owner)
+        result: Value = results[name]
+        return result
 
-    def __get__(self, instance: object, owner: type | None = None) -> Value:
-        # Python calls this only while the instance has no attribute of that name.
-        if instance is None:
-            return self  # type: ignore[return-value]
-        with SETTING_UP:
-            if self.name not in vars(instance):
-                vars(instance)[self.name] = self.make(instance)
-            value: Value = vars(instance)[self.name]
-        return value
+    return remembered

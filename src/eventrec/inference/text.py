@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from eventrec.errors import EventrecError
-from eventrec.inference.backbone import Source
+from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.once import SETTING_UP
 from eventrec.plugin import HasLogitScale, ReadsText
@@ -19,32 +19,34 @@ BATCH = 16
 USUAL_LOGIT_SCALE = 100.0  # CLIP's
 
 
-def logit_scale(source: Source) -> float:
+def logit_scale(backbone: LoadedBackbone) -> float:
     """The factor from a cosine between a photo and a text to a logit."""
-    if isinstance(source.backbone, HasLogitScale):
-        return source.backbone.logit_scale(source.weights)
+    if isinstance(backbone.component, HasLogitScale):
+        return backbone.component.logit_scale(backbone.weights)
     return USUAL_LOGIT_SCALE
 
 
-def embed(source: Source, texts: Sequence[str]) -> Tensor:
+def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     """(N, C), each of unit length."""
     found: dict[str, Tensor] = {}
-    about = repr(("text", source.key))
+    about = repr(("text", backbone.key))
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
     with SETTING_UP, weights_cache() as cache:
         for text, key in keys.items():
             if kept := cache.get(key):
                 found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)
         if missing := [text for text in keys if text not in found]:
-            with progress(f"Reading words with {source.name}", len(missing)) as advance:
-                encode = cast(ReadsText, source.backbone).text_encoder(source.weights)
+            with progress(f"Reading words with {backbone.name}", len(missing)) as advance:
+                encode = cast(ReadsText, backbone.component).text_encoder(backbone.weights)
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
                     plain = [text.encode(errors="replace").decode() for text in batch]
                     with torch.no_grad():
                         vectors = F.normalize(encode(plain).float(), dim=1)
                     if not vectors.isfinite().all():
-                        raise EventrecError(f"{source.name} gave NaN for text; check its weights.")
+                        raise EventrecError(
+                            f"{backbone.name} gave NaN for text; check its weights."
+                        )
                     for text, vector in zip(batch, vectors, strict=True):
                         found[text] = vector
                         cache.put(keys[text], vector.numpy().tobytes())

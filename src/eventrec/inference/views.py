@@ -2,15 +2,13 @@
 
 import math
 import random
-from typing import Literal
 
 import numpy as np
 import torch
 from PIL import Image
 
 from eventrec.plugin import Preprocessing
-
-Views = Literal["single", "dense", "paper"]
+from eventrec.recipes.recipe import Views
 
 SCALES = (256, 384, 512)  # short sides, for a network trained on 224 x 224
 # Long sides at short side 256. A whole photo is stretched to the nearest, so that it batches.

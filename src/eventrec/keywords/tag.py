@@ -61,7 +61,7 @@ def tag(
     the model. `adobe` names a new sidecar photo.xmp instead of photo.jpg.xmp.
     `min_score` and `reject` are as for `Model.predict`.
     """
-    from eventrec.fitting.none import NOTHING_TEACHES_NONE, REMEDIES  # `untag` needs no torch
+    from eventrec.model.none import NOTHING_TEACHES_NONE, REMEDIES  # `untag` needs no torch
 
     if reject and not model.knows_none:
         raise EventrecError(
@@ -83,8 +83,12 @@ def tag(
             label = known.get(os.path.realpath(row.path), row.label) if known else row.label
             if label in (None, BACKGROUND, model.background):
                 label = None
-            if not row.error:
-                yield row.path, ((parent, label) if parent else (label,)) if label else None
+            if row.error:
+                continue
+            if label is None:
+                yield row.path, None
+            else:
+                yield row.path, (parent, label) if parent else (label,)
 
     return _apply(job, keywords(), adobe, dry_run, on_change)
 
@@ -96,7 +100,8 @@ def untag(
     on_change: Callable[[Change], object] = lambda change: None,
 ) -> Tagging:
     """Take out of the photos' sidecars what `tag` added, and nothing else."""
-    paths = find_photos(photos, (job := Tagging()).left_out)
+    job = Tagging()
+    paths = find_photos(photos, job.left_out)
 
     def nothing() -> Iterator[tuple[Path, None]]:
         with progress("Removing keywords", len(paths)) as advance:

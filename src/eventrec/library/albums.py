@@ -29,7 +29,8 @@ def by_folder(
     for row in predictions:
         album = albums[row.path.parent]
         album.photos += not row.error
-        if has_event := row.label not in (None, background):
+        has_event = row.label not in (None, background)
+        if has_event:
             album.events[str(row.label)] += 1
         album.sums[has_event].update(row.scores)
     for folder, album in albums.items():
@@ -37,7 +38,8 @@ def by_folder(
             yield Prediction(folder, error="none of its photos can be read")
             continue
         sums, count = album.sums[True], album.events.total()
-        if not (fits := count >= ENOUGH * album.photos):
+        fits = count >= ENOUGH * album.photos
+        if not fits:
             sums.update(album.sums[False])
             count = album.photos
         scores = {name: total / count for name, total in sums.items()}

@@ -2,19 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from eventrec.fitting.none import fit_none
-from eventrec.fitting.texts import Texts
-from eventrec.model.classifier import CalibratedClassifier, Task
-from eventrec.model.rows import FileRows
+from eventrec.model.classifier import CalibratedClassifier
 from eventrec.plugin import NoneClassifier
 from eventrec.recipes.recipe import Recipe
-from eventrec.recipes.resolve import create, reads_probabilities, reads_text
 
 
 class Scores(NamedTuple):
@@ -48,35 +43,6 @@ class Head:
     classifiers: Sequence[CalibratedClassifier]
     none_classifiers: Sequence[NoneClassifier | None]
     background: int | None
-
-    @classmethod
-    def fit(
-        cls, recipe: Recipe, rows: FileRows, task: Task, texts: Texts, *, learn_none: bool = True
-    ) -> Self:
-        """`rows` and `texts` have the recipe's streams, each of unit length.
-
-        The first rows are those of `task.labels`. Any others are unlabelled.
-        """
-        make, labelled = partial(create, "classifier", recipe.classifier), range(len(task.labels))
-        classifiers, none_classifiers = [], []
-        for group in groups_of(recipe):
-            part = rows.select(*group)
-            laid_out = texts.select(group.streams).laid_out(part.widths, group.weights)
-            if reads_probabilities(recipe):
-                classifiers.append(CalibratedClassifier(make()))
-            else:
-                class_texts = laid_out.classes if laid_out and reads_text(recipe) else None
-                training = rows.take(labelled).select(*group)
-                classifiers.append(CalibratedClassifier.fit(make, training, task, class_texts))
-            none_classifiers.append(fit_none(recipe, part, task, laid_out) if learn_none else None)
-        return cls(recipe, rows.widths, classifiers, none_classifiers, task.background)
-
-    @classmethod
-    def unfitted(cls, recipe: Recipe, classes: int, background: int | None) -> Self:
-        """For a classifier that reads each stream's own probabilities."""
-        count = len(recipe.streams)
-        classifiers = [CalibratedClassifier(create("classifier", recipe.classifier))] * count
-        return cls(recipe, [classes] * count, classifiers, [None] * count, background)
 
     @property
     def knows_none(self) -> bool:

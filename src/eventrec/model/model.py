@@ -11,9 +11,9 @@ from torch import Tensor
 from eventrec.errors import UsageError
 from eventrec.files import StrPath, check_writable, fingerprint
 from eventrec.model.explain import Cues, Explainer
-from eventrec.model.file import FILE_NAME, Fitted, read_model, write_model
-from eventrec.model.head import Scores
-from eventrec.model.pipeline import Encoded, Weights
+from eventrec.model.file import write_model
+from eventrec.model.head import Head, Scores
+from eventrec.model.pipeline import Encoded, Pipeline
 from eventrec.photos.find import LeftOut, find_photos
 from eventrec.recipes.recipe import Recipe
 
@@ -41,7 +41,15 @@ class Prediction:
         return max(self.scores, key=self.scores.__getitem__, default=None)
 
 
-class Model(Fitted):
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    pipeline: Pipeline  # from photos to vectors
+    head: Head  # from vectors to scores
+    classes: list[str]
+    background: str | None  # the class that means "none"
+    fingerprints: Tensor  # of the training photos
+    seed: int
+
     @property
     def recipe(self) -> Recipe:
         return self.pipeline.recipe
@@ -72,7 +80,8 @@ class Model(Fitted):
         is taken to show one of the classes. `raw` gives the classifier's own scores instead.
         `explain` adds the objects and scenes in the photo.
         """
-        paths = find_photos(photos, left_out := LeftOut())
+        left_out = LeftOut()
+        paths = find_photos(photos, left_out)
         return list(
             self.stream(
                 paths, left_out, raw=raw, reject=reject, min_score=min_score, explain=explain
@@ -127,32 +136,15 @@ class Model(Fitted):
 
     def _scored(self, paths: Sequence[Path], title: str) -> Iterator[tuple[Encoded, Scores | None]]:
         """Each photo with its own row of the scores."""
-        with self.pipeline.cache() as cache:
-            encoded = self.pipeline.encode(self.pipeline.extractor(cache), paths, title)
-            while photos := list(islice(encoded, SCORED_TOGETHER)):
-                vectors = [photo.vector for photo in photos if photo.vector is not None]
-                scores = self.head.scores(torch.stack(vectors)) if vectors else ()
-                rows = zip(*scores, strict=True)
-                for photo in photos:
-                    yield photo, None if photo.vector is None else Scores(*next(rows))
+        encoded = self.pipeline.encode(paths, title)
+        while photos := list(islice(encoded, SCORED_TOGETHER)):
+            vectors = [photo.vector for photo in photos if photo.vector is not None]
+            scores = self.head.scores(torch.stack(vectors)) if vectors else ()
+            rows = zip(*scores, strict=True)
+            for photo in photos:
+                yield photo, None if photo.vector is None else Scores(*next(rows))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the model file, atomically. An existing file is replaced only with `force`."""
         check_writable(Path(path), force)
         write_model(Path(path), self)
-
-
-def load(
-    path: StrPath,
-    *,
-    weights: Weights = None,
-    device: str = "auto",
-    precision: str = "auto",
-    cache: bool = True,
-) -> Model:
-    """Open a model file, or the one in a run's folder.
-
-    `weights` says where the file that the model was fitted with is now.
-    """
-    file = Path(path, FILE_NAME) if Path(path).is_dir() else Path(path)
-    return Model(**vars(read_model(file, weights, device, precision, cache)))

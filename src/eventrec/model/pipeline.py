@@ -1,31 +1,26 @@
-"""A recipe's streams, made ready to turn photos into vectors."""
+"""A recipe's streams, ready to turn photos into vectors. `open_pipeline` makes one."""
 
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from eventrec.errors import UsageError, listed, unknown
-from eventrec.files import StrPath
-from eventrec.inference.backbone import Source
+from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
 from eventrec.inference.extractor import Extractor
 from eventrec.inference.hardware import Hardware
-from eventrec.inference.ray import cluster
-from eventrec.inference.ray.extractor import RemoteExtractor
-from eventrec.model.stream import Chain
-from eventrec.photos.find import must_exist
-from eventrec.recipes.recipe import Recipe, Stream
-from eventrec.recipes.resolve import create, layers_of
-from eventrec.recipes.tuned import Tuned, is_tuned_file
+from eventrec.inference.options import RunOptions
+from eventrec.inference.ray.extractor import RayExtractor
+from eventrec.model.stream import LoadedStream
+from eventrec.plugin import Encoder
+from eventrec.recipes.recipe import Recipe
+from eventrec.recipes.tuned import Tuned
 from eventrec.terminal import counted, log, progress
-
-# A file for the only backbone, or files by backbone name.
-Weights = StrPath | Mapping[str, StrPath] | None
 
 
 @dataclass
@@ -35,118 +30,77 @@ class Encoded:
     index: int
     digest: str
     vector: Tensor | None
+    widths: Sequence[int]  # of each stream's part of the vector
     error: str | None
 
 
+@dataclass(frozen=True, eq=False)
 class Pipeline:
-    """`tuned` has the networks of streams that are fine-tuned already, by stream number."""
+    """A step of fitting never changes a pipeline: it gives a new one."""
 
-    def __init__(
-        self,
-        recipe: Recipe,
-        hardware: Hardware,
-        use_cache: bool,
-        tuned: Mapping[int, Tuned] | None = None,
-    ):
-        self.recipe, self.hardware, self.use_cache = recipe, hardware, use_cache
-        self.widths: list[int] = []  # of each stream's vector, once a photo has been encoded
-        # Training and scoring are one job, so neither evicts the other's cache entries.
-        self._started = time.time_ns()
-        sources: dict[str, Source] = {}
-        self.chains = []
-        for number, stream in enumerate(recipe.streams):
-            net = (tuned or {}).get(number)
-            if (key := repr((stream.backbone, stream.finetune))) not in sources:
-                sources[key] = self._source(stream, net)
-            chain = Chain(stream, sources[key], net.layers if net else layers_of(stream))
-            chain.source.layers = list(dict.fromkeys(chain.source.layers + chain.layers))
-            self.chains.append(chain)
+    recipe: Recipe
+    options: RunOptions
+    streams: Sequence[LoadedStream]
+    # When the job began. Training and scoring are one job, so neither evicts the other's entries.
+    started: int
 
     @property
-    def sources(self) -> list[Source]:
-        return list(dict.fromkeys(chain.source for chain in self.chains))
+    def backbones(self) -> list[LoadedBackbone]:
+        """Each once, though streams may share one."""
+        return list(dict.fromkeys(stream.backbone for stream in self.streams))
 
-    def tuned_on(self) -> list[Tensor]:
-        """The fingerprints of the photos that each fine-tuned network has seen."""
-        nets = [source.backbone for source in self.sources]
-        return [net.state["fingerprints"] for net in nets if isinstance(net, Tuned)]
+    @property
+    def hardware(self) -> Hardware:
+        return self.streams[0].backbone.hardware
 
-    def _source(self, stream: Stream, net: Tuned | None) -> Source:
-        choice = stream.backbone
-        if net is None and is_tuned_file(choice.name):
-            net = Tuned.read(Path(choice.name))
-        return Source(choice.name, choice.options, net or create("backbone", choice), self.hardware)
+    @property
+    def tuned_networks(self) -> list[Tuned]:
+        components = [backbone.component for backbone in self.backbones]
+        return [component for component in components if isinstance(component, Tuned)]
 
-    def with_tuned(self, tuned: Mapping[int, Tuned]) -> "Pipeline":
-        """A new pipeline with these networks, which shares this one's other sources."""
-        other = Pipeline(self.recipe, self.hardware, self.use_cache, tuned)
-        for number, chain in enumerate(other.chains):
-            if number not in tuned:
-                chain.source = self.chains[number].source
-            elif not chain.source.sha256:
-                chain.source.find_weights(None)
-        return other
+    def with_backbones(self, new: Mapping[LoadedBackbone, LoadedBackbone]) -> Self:
+        streams = [replace(s, backbone=new.get(s.backbone, s.backbone)) for s in self.streams]
+        return replace(self, streams=streams)
 
-    def users_weights(self, weights: Weights) -> dict[str, Path]:
-        """The user's files by backbone name, checked."""
-        names = list(dict.fromkeys(source.name for source in self.sources))
-        if weights is not None and not isinstance(weights, Mapping):
-            if len(names) > 1:
-                raise UsageError(
-                    f"Say which of {listed(names)} the weights are for: BACKBONE=PATH."
-                )
-            weights = {names[0]: weights}
-        for name, path in (weights or {}).items():
-            if name not in names:
-                raise unknown("backbone in this recipe", name, names)
-            must_exist(Path(path))
-        return {name: Path(path).absolute() for name, path in (weights or {}).items()}
-
-    def find_weights(self, supplied: Mapping[str, Path]) -> None:
-        for source in self.sources:
-            source.find_weights(supplied.get(source.name))
-
-    def without_labels(self, weights: Weights) -> None:
-        """Make it ready for a job that has no labels."""
-        if self.recipe.finetune:
-            raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
-        self.find_weights(self.users_weights(weights))
-
-    def refuse_int8(self) -> None:
-        """For a job that fits nothing. A recipe's own int8 gives way to `auto` instead."""
-        asked = self.hardware.precision == "int8" and not self.hardware.auto
-        if asked and not any(source.runner.quantised for source in self.sources):
-            raise UsageError(
-                "int8 is calibrated on training photos; fit a model with "
-                "`eventrec run --precision int8`, or drop --precision."
-            )
+    def with_encoders(self, new: Mapping[LoadedStream, Sequence[Encoder]]) -> Self:
+        streams = [replace(s, encoders=new.get(s, s.encoders)) for s in self.streams]
+        return replace(self, streams=streams)
 
     @contextmanager
     def cache(self) -> Iterator[Cache | None]:
-        if not self.use_cache:
+        if not self.options.cache:
             yield None
             return
-        with closing(Cache(started=self._started)) as cache:
+        with closing(Cache(started=self.started)) as cache:
             yield cache
 
     def extractor(self, cache: Cache | None) -> Extractor:
-        if ray := cluster.current.get():
-            return RemoteExtractor(self.sources, self.recipe.views, cache, ray)
-        return Extractor(self.sources, self.recipe.views, cache)
+        if self.options.ray:
+            return RayExtractor(self.backbones, self.recipe.views, cache, self.options.ray)
+        return Extractor(self.backbones, self.recipe.views, cache)
 
-    def encode(self, extractor: Extractor, paths: Sequence[Path], title: str) -> Iterator[Encoded]:
+    def encode(self, paths: Sequence[Path], title: str) -> Iterator[Encoded]:
         """Each photo's vector, on the CPU, in the order of `paths`."""
+        with self.cache() as cache:
+            yield from self.encode_with(self.extractor(cache), paths, title)
+
+    def encode_with(
+        self, extractor: Extractor, paths: Sequence[Path], title: str
+    ) -> Iterator[Encoded]:
         ready: dict[int, Encoded] = {}
         done = 0
         with progress(title, len(paths)) as advance:
             for batch in extractor.batches(paths):
                 vectors: Sequence[Tensor | None] = [None]
+                widths = []
                 if batch.maps:
-                    parts = [chain.encode(batch) for chain in self.chains]
-                    self.widths = [part.shape[1] for part in parts]
+                    parts = [stream.encode(batch) for stream in self.streams]
+                    widths = [part.shape[1] for part in parts]
                     vectors = torch.cat(parts, dim=1).cpu().unbind()
                 for photo, vector in zip(batch.photos, vectors, strict=True):
-                    ready[photo.index] = Encoded(photo.index, photo.digest, vector, photo.error)
+                    ready[photo.index] = Encoded(
+                        photo.index, photo.digest, vector, widths, photo.error
+                    )
                 advance(len(batch.photos))
                 while done in ready:
                     yield ready.pop(done)

@@ -153,7 +153,7 @@ def training_classes(train: Sequence[Entry], left_out: LeftOut, names: Names) ->
     classes = [
         name
         for name, paths in sorted(by_class.items())
-        if name in named or any(readable(path, left_out) for path in paths)
+        if name in named or any(can_be_read(path, left_out) for path in paths)
     ]
     check_has_events(classes, names)
     return classes
@@ -174,7 +174,7 @@ def numbered(labels: Sequence[str]) -> tuple[list[str], list[int]]:
     return list(numbers), [numbers[label] for label in labels]
 
 
-def readable(path: Path, left_out: LeftOut) -> bool:
+def can_be_read(path: Path, left_out: LeftOut) -> bool:
     if path not in left_out.read and path not in left_out.skipped:
         try:
             decode(path, 64)

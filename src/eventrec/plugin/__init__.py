@@ -1,6 +1,7 @@
 """All that a plugin imports. Importing it loads neither torch nor NumPy."""
 
 from eventrec.errors import EventrecError, UsageError, reason, unknown
+from eventrec.plugin.calibration import fit_temperature, smoothed_losses, stratified_folds
 from eventrec.plugin.hooks import Component, hookimpl
 from eventrec.plugin.interfaces import (
     UNLABELLED,
@@ -8,18 +9,23 @@ from eventrec.plugin.interfaces import (
     Classifier,
     Encoder,
     Examples,
+    GivesProbabilities,
     HasLogitScale,
+    KeepsDirection,
     Layers,
     LayerTap,
     LearnsNone,
     LocalNormalizer,
     NoneClassifier,
     Preprocessing,
+    ReadsProbabilities,
     ReadsText,
     Rows,
+    SearchesSettings,
     State,
     TextClassifier,
     TextEncoder,
+    UsesText,
 )
 from eventrec.plugin.matrices import products, summed_products
 from eventrec.plugin.options import Count, Positive
@@ -37,7 +43,9 @@ __all__ = [
     "Encoder",
     "EventrecError",
     "Examples",
+    "GivesProbabilities",
     "HasLogitScale",
+    "KeepsDirection",
     "LayerTap",
     "Layers",
     "LearnsNone",
@@ -46,18 +54,24 @@ __all__ = [
     "Positive",
     "Preprocessing",
     "Published",
+    "ReadsProbabilities",
     "ReadsText",
     "Rows",
+    "SearchesSettings",
     "State",
     "TextClassifier",
     "TextEncoder",
     "UsageError",
+    "UsesText",
+    "fit_temperature",
     "hookimpl",
     "hub_file",
     "load_weights",
     "products",
     "read_weights",
     "reason",
+    "smoothed_losses",
+    "stratified_folds",
     "summed_products",
     "unknown",
     "vocabulary",

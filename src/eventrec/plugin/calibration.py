@@ -1,62 +1,77 @@
-"""From raw scores to probabilities: a softmax, with its scale and shape fitted out of fold."""
+"""Folds and temperatures, for the core's calibration and for a classifier's own search."""
+
+from __future__ import annotations
 
 import math
 import random
-from itertools import accumulate
+from typing import TYPE_CHECKING
 
-import torch
-from torch import Tensor
+if TYPE_CHECKING:
+    from torch import Tensor
 
-FOLDS = 5
-ENOUGH = 600  # held-out photos; two numbers need no more, and each fold costs a fit
 KNEES = (3, 1, 0.3, 0.1, 0.03)  # as multiples of the scores' spread
-CLEAR = 4  # what a knee must add to the held-out log-likelihood
+CLEAR_GAIN = 4  # what a knee must add to the held-out log-likelihood
 
 
-def folds(labels: Tensor, seed: int) -> list[list[int]]:
-    """Each fold takes from all classes alike: with few photos, a class left smaller than the
-    others would score low for that reason alone. A class's only photo is in no fold.
+def stratified_folds(labels: Tensor, count: int, seed: int) -> list[list[int]]:
+    """The rows of each fold that isn't empty. A class's only photo is in no fold.
+
+    Each fold takes from all classes alike. With few photos, a class that was left smaller than the
+    others would score low for that reason alone.
     """
-    numbers, sizes = labels.tolist(), labels.bincount().tolist()
-    parts: list[list[int]] = [[] for _ in range(FOLDS)]
+    classes, sizes = labels.tolist(), labels.bincount().tolist()
+    folds: list[list[int]] = [[] for _ in range(count)]
     dealt = [0] * len(sizes)
-    for row in random.Random(seed).sample(range(len(numbers)), len(numbers)):
-        if sizes[label := numbers[row]] > 1:
-            parts[dealt[label] % FOLDS].append(row)
+    for row in random.Random(seed).sample(range(len(classes)), len(classes)):
+        label = classes[row]
+        if sizes[label] > 1:
+            folds[dealt[label] % count].append(row)
             dealt[label] += 1
-    before = accumulate(map(len, parts), initial=0)
-    return [fold for fold, held in zip(parts, before, strict=False) if fold and held < ENOUGH]
+    return [fold for fold in folds if fold]
 
 
-def logits(scores: Tensor, temperature: float, knee: float | None) -> Tensor:
-    """Past the knee, a lead over the photo's median score counts by its logarithm."""
-    if knee:
-        scores = knee * ((scores - scores.median(1, keepdim=True).values) / knee).asinh()
-    return scores / temperature
+def smoothed_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    """(N,): the cross-entropy, with labels smoothed as in Platt's method.
+
+    The smoothing keeps the best temperature above zero when every score is right.
+    """
+    from torch.nn.functional import cross_entropy
+
+    return cross_entropy(logits, labels, reduction="none", label_smoothing=1 / (len(labels) + 2))
 
 
-def fit_scale(scores: Tensor, labels: Tensor) -> tuple[float, float | None]:
-    """The temperature and the knee of least cross-entropy. An SVM's leads have long tails."""
-    scores = scores.double()
-    plain, heat = _best_temperature(scores, labels)
-    knees = [share * _spread(scores) for share in KNEES]
-    bent = min((*_best_temperature(logits(scores, 1, knee), labels), knee) for knee in knees)
-    return bent[1:] if (plain - bent[0]) * len(labels) > CLEAR else (heat, None)
-
-
-def _best_temperature(scores: Tensor, labels: Tensor) -> tuple[float, float]:
-    """The loss, and the temperature that gives it."""
+def fit_temperature(scores: Tensor, labels: Tensor) -> float:
+    """The number to divide scores (N, K) by, for the least cross-entropy."""
     from scipy.optimize import minimize_scalar  # predicting doesn't need it
 
-    # As in Platt's method, doubt keeps it above zero when every score is right.
-    doubt, spread = 1 / (len(labels) + 2), _spread(scores)
+    scores, spread = scores.double(), _spread(scores)
 
     def loss(exponent: float) -> float:
-        scaled = scores / (spread * math.exp(exponent))
-        return float(torch.nn.functional.cross_entropy(scaled, labels, label_smoothing=doubt))
+        return float(smoothed_losses(scores / (spread * math.exp(exponent)), labels).mean())
 
-    best = minimize_scalar(loss, bounds=(-4, 4), method="bounded")
-    return float(best.fun), spread * math.exp(best.x)
+    return spread * math.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)
+
+
+def compressed(scores: Tensor, knee: float | None) -> Tensor:
+    """Past the knee, a score's distance from the photo's median score counts by its logarithm."""
+    if not knee:
+        return scores
+    return knee * ((scores - scores.median(1, keepdim=True).values) / knee).asinh()
+
+
+def fit_temperature_and_knee(scores: Tensor, labels: Tensor) -> tuple[float, float | None]:
+    """A knee only where it clearly helps, as it does with the long tails of an SVM's scores."""
+    scores = scores.double()
+
+    def trial(knee: float | None) -> tuple[float, float, float | None]:
+        bent = compressed(scores, knee)
+        temperature = fit_temperature(bent, labels)
+        return float(smoothed_losses(bent / temperature, labels).sum()), temperature, knee
+
+    plain = trial(None)
+    best = min(trial(share * _spread(scores)) for share in KNEES)
+    _, temperature, knee = best if plain[0] - best[0] > CLEAR_GAIN else plain
+    return temperature, knee
 
 
 def _spread(scores: Tensor) -> float:

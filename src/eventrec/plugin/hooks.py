@@ -8,7 +8,7 @@ import pluggy
 
 from eventrec.plugin.weights.store import Published
 
-Kind = Literal["backbone", "tap", "normalizer", "encoder", "classifier", "recipe"]
+Kind = Literal["backbone", "tap", "normalizer", "encoder", "classifier", "recipe", "preset"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 hookspec = pluggy.HookspecMarker("eventrec")
@@ -19,7 +19,8 @@ hookimpl = pluggy.HookimplMarker("eventrec")
 class Component:
     """A light record of something that a package offers.
 
-    `target` is "module:Class", imported on first use; for a recipe it is "package:file.toml".
+    `target` is "module:Class", imported on first use; for a recipe or a preset it is
+    "package:file.toml".
     A name such as "timm:NAME" declares a family: what the user types after the colon
     is the constructor's first argument. With `folders` that may name a folder, which the core
     makes absolute. A backbone with `weights` has them fetched by the core.

@@ -124,6 +124,24 @@ class Encoder(Protocol):
         """The sums over `count` descriptors a photo -> (B, D)."""
 
 
+@runtime_checkable
+class KeepsDirection(Protocol):
+    """An optional ability of a tap, a normalizer or an encoder.
+
+    Given a global layer, its output points the way that its input does, or their mean over the
+    views. A stream can be compared with text only if all three of its steps do that.
+    """
+
+    keeps_direction: bool
+
+
+@runtime_checkable
+class GivesProbabilities(Protocol):
+    """An optional ability of a normalizer: it turns class scores into probabilities."""
+
+    gives_probabilities: bool
+
+
 class Rows(Protocol):
     """The training photos' vectors (N, D), which may live on disk."""
 
@@ -150,14 +168,7 @@ class Rows(Protocol):
 
 
 class Classifier(Protocol):
-    """Scores vectors for each class. It works on the CPU.
-
-    One that sets `reads_probabilities = True` gets a fine-tuned network's class probabilities,
-    scaled to unit length, and gives log-probabilities, which the core leaves as they are.
-
-    To calibrate, the core fits again on folds. One whose `fit` searches for its settings can
-    spare those searches with a method `settled()`, which gives a new classifier that has them.
-    """
+    """Scores vectors for each class. It works on the CPU."""
 
     state: State
 
@@ -166,6 +177,34 @@ class Classifier(Protocol):
 
     def scores(self, vectors: Tensor) -> Tensor:
         """(B, D) -> (B, K) raw scores, which the core turns into probabilities."""
+
+
+@runtime_checkable
+class SearchesSettings(Protocol):
+    """An optional ability of a classifier whose `fit` searches for its own settings.
+
+    To calibrate, the core fits again on folds. This spares it a search on each.
+    """
+
+    def settled(self) -> Self:
+        """After `fit`: a new classifier with the settings that this one chose."""
+
+
+@runtime_checkable
+class ReadsProbabilities(Protocol):
+    """A classifier that gets a fine-tuned network's class probabilities, scaled to unit length.
+
+    It gives log-probabilities, which the core leaves as they are.
+    """
+
+    reads_probabilities: bool
+
+
+@runtime_checkable
+class UsesText(Protocol):
+    """How a classifier says that it is a `TextClassifier`."""
+
+    reads_text: bool
 
 
 class TextClassifier(Protocol):

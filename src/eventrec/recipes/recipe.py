@@ -9,11 +9,10 @@ import msgspec
 
 from eventrec.errors import UsageError, reason, unknown
 from eventrec.files import StrPath, read_text
-from eventrec.fitting.finetuning.schedule import FineTune
-from eventrec.inference.views import Views
-from eventrec.plugin import Positive
+from eventrec.plugin import Count, Positive
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.recipes.defaults import defaults
 from eventrec.recipes.tuned import is_tuned_file
 
 STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
@@ -21,6 +20,8 @@ MAX_RECIPE_BYTES = 10**6
 USUAL = "auto"  # the classifier of a recipe that names none, until the recipe is resolved
 MIN_SCORE = 0.3
 
+Views = Literal["single", "dense", "paper"]
+Precision = Literal["float32", "bfloat16", "float16", "int8"]  # of a network's arithmetic
 Probability = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Prompt = Annotated[str, msgspec.Meta(pattern=r"\{\}")]
 
@@ -33,7 +34,8 @@ class Choice(msgspec.Struct):
 
     @property
     def short(self) -> str:
-        return self.name.removeprefix("layer:")
+        """As a user types it: a layer's name needs no tap in front."""
+        return self.name.removeprefix(f"{defaults().layer_tap}:")
 
 
 class Stream(msgspec.Struct):
@@ -49,6 +51,23 @@ class Stream(msgspec.Struct):
 
     def choices(self) -> dict[Kind, Choice]:
         return {kind: choice for kind in STREAM_KINDS if (choice := getattr(self, kind))}
+
+
+class FineTune(msgspec.Struct):
+    schedule: Literal["auto", "paper"] = "auto"
+    steps: Count | None = None
+    batch: Count | None = None  # over all processes
+    rate: Positive = 1e-3
+    dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.5
+    weight_decay: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 5e-4
+    freeze: str | list[str] = []  # layers that stay as they are, with all below them
+    # These two don't change the result.
+    micro_batch: Count | None = None
+    checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0)] = 180
+
+    @property
+    def frozen(self) -> list[str]:
+        return [self.freeze] if isinstance(self.freeze, str) else self.freeze
 
 
 class Recipe(msgspec.Struct):
@@ -69,6 +88,13 @@ class Recipe(msgspec.Struct):
     def weights(self) -> list[float]:
         return [stream.weight for stream in self.streams]
 
+    def streams_by_backbone(self) -> list[list[int]]:
+        """The numbers of the streams that share each network, and so its forward pass."""
+        groups: dict[str, list[int]] = {}
+        for number, stream in enumerate(self.streams):
+            groups.setdefault(repr((stream.backbone, stream.finetune)), []).append(number)
+        return list(groups.values())
+
     @classmethod
     def load(cls, name: StrPath) -> Self:
         """A TOML file, or an installed recipe by name."""
@@ -80,9 +106,12 @@ class Recipe(msgspec.Struct):
         else:
             text = registry().find("recipe", str(name)).text()
         try:
-            recipe = cls.from_dict(tomllib.loads(text))
+            table = tomllib.loads(text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             raise UsageError(f"The recipe {name} is not valid TOML: {reason(error)}.") from None
+        # So that a copy of the default recipe works. They are read from the installed one.
+        table.pop("defaults", None)
+        recipe = cls.from_dict(table)
         for stream in recipe.streams:
             if is_tuned_file(stream.backbone.name):  # its path starts from the recipe's folder
                 stream.backbone.name = str(path.parent / stream.backbone.name)
@@ -121,13 +150,14 @@ class Recipe(msgspec.Struct):
         return {**_table(self), "streams": [_table(stream) for stream in self.streams]}
 
     def __str__(self) -> str:
-        streams = (
-            "fine-tuned " * bool(stream.finetune)
-            + " > ".join(choice.short for choice in stream.choices().values())
-            + ("" if stream.weight == 1 else f" x {stream.weight:g}")
-            for stream in self.streams
-        )
-        return f"{' + '.join(f'[{text}]' for text in streams)} > {self.classifier.name}"
+        return f"{' + '.join(map(_summary, self.streams))} > {self.classifier.name}"
+
+
+def _summary(stream: Stream) -> str:
+    text = " > ".join(choice.short for choice in stream.choices().values())
+    if stream.finetune:
+        text = f"fine-tuned {text}"
+    return f"[{text}]" if stream.weight == 1 else f"[{text} x {stream.weight:g}]"
 
 
 def takes_folder(backbone: str) -> bool:

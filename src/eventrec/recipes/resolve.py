@@ -4,26 +4,32 @@ import os
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from eventrec.errors import UsageError, unknown
 from eventrec.files import StrPath
-from eventrec.fitting.finetuning.schedule import FineTune
-from eventrec.plugin import Layers, LearnsNone, NoneClassifier, ReadsText
+from eventrec.plugin import GivesProbabilities, Layers
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
-from eventrec.recipes.recipe import USUAL, Choice, Recipe, Stream, takes_folder
+from eventrec.recipes.components import (
+    create,
+    layers_of,
+    learns_none,
+    matches_text,
+    reads_probabilities,
+    reads_text,
+    selected_layers,
+)
+from eventrec.recipes.defaults import DEFAULT_RECIPE, defaults
+from eventrec.recipes.recipe import USUAL, Choice, FineTune, Recipe, Stream, takes_folder
 from eventrec.recipes.settings import apply_setting
-from eventrec.recipes.tuned import EVENTS, Tuned, TunedHeader, is_tuned_file
-
-WITH_TEXT, WITHOUT_TEXT = "text-prior", "svm"  # for a recipe that names no classifier
+from eventrec.recipes.tuned import EVENTS, is_tuned_file
 
 
 def make_recipe(
-    base: Recipe | StrPath = "default",
+    base: Recipe | StrPath = DEFAULT_RECIPE,
     *,
     backbone: str | Sequence[str] = (),
     tap: str | Sequence[str] = (),
@@ -48,23 +54,28 @@ def make_recipe(
         tuned = recipe.finetune is not None and (finetune or stream.finetune is not False)
         if stream.finetune and not tuned and finetune is None:
             raise UsageError("A stream asks for fine-tuning; add a [finetune] table to the recipe.")
+        role = None if backbone else stream.role
         for net, layer in product(_each(backbone, stream.backbone), _each(tap, stream.tap)):
-            role, net = None if backbone else stream.role, _anchored(net)
-            made = replace(stream, backbone=net, tap=layer, finetune=tuned, role=role)
-            if (made := _complete(made, normalizer, encoder)) not in streams:
+            made = replace(stream, backbone=_anchored(net), tap=layer, finetune=tuned, role=role)
+            made = _complete(made, normalizer, encoder)
+            if made not in streams:
                 streams.append(made)
+
     chosen = _chosen(classifier, recipe.classifier)
     if chosen.name == USUAL:
         by_scores = (settings or {}).get("fuse", recipe.fuse) == "scores"
-        # Its options were chosen for the recipe's own backbones.
+        # Any options were chosen for the recipe's own backbones.
         options = {} if backbone or swap else chosen.options
-        chosen = (
-            Choice(WITH_TEXT, options) if _has_text(streams, by_scores) else Choice(WITHOUT_TEXT)
-        )
-    lender = None if classifier and _learns_none(chosen) else recipe.none_classifier
-    if not (lender or _learns_none(chosen)):
-        lender = Choice(WITH_TEXT)
-    table = replace(recipe, streams=streams, classifier=chosen, none_classifier=lender).to_dict()
+        if _has_text(streams, by_scores):
+            chosen = Choice(defaults().text_classifier, options)
+        else:
+            chosen = Choice(defaults().classifier)
+    if not learns_none(chosen):
+        recipe.none_classifier = recipe.none_classifier or Choice(defaults().none_classifier)
+    elif classifier:
+        recipe.none_classifier = None
+
+    table = replace(recipe, streams=streams, classifier=chosen).to_dict()
     table["views"] = views or recipe.views
     for key, value in (settings or {}).items():
         apply_setting(table, key, value)
@@ -79,56 +90,9 @@ def make_recipe(
     return recipe
 
 
-def create(kind: Kind, choice: Choice) -> Any:
-    """The component. Of a fine-tuned network's file, only the description is read."""
-    if kind == "backbone" and is_tuned_file(choice.name):
-        return Tuned.read(Path(choice.name), with_tensors=False)
-    return registry().create(kind, choice.name, choice.options)
-
-
-def create_none_classifier(recipe: Recipe) -> NoneClassifier:
-    """From the recipe's `none_classifier`, else its classifier, else the usual one."""
-    choice = recipe.none_classifier or recipe.classifier
-    owner: LearnsNone = create("classifier", choice if _learns_none(choice) else Choice(WITH_TEXT))
-    return owner.none_classifier()
-
-
-def _learns_none(classifier: Choice) -> bool:
-    return issubclass(registry().find("classifier", classifier.name).load(), LearnsNone)
-
-
-def layers_of(stream: Stream) -> Layers:
-    """Those that the stream's network will have when it runs."""
-    backbone = create("backbone", stream.backbone)
-    if stream.finetune and not isinstance(backbone, Tuned):
-        backbone = Tuned(TunedHeader(stream.backbone.name, stream.backbone.options))
-    layers: Layers = backbone.layers
-    return layers
-
-
-def reads_probabilities(recipe: Recipe) -> bool:
-    return getattr(create("classifier", recipe.classifier), "reads_probabilities", False)
-
-
-def reads_text(recipe: Recipe) -> bool:
-    return getattr(create("classifier", recipe.classifier), "reads_text", False)
-
-
-def matches_text(stream: Stream) -> bool:
-    """Whether the stream's vector is its backbone's own embedding, which texts compare with."""
-    backbone = create("backbone", stream.backbone)
-    if stream.finetune or not isinstance(backbone, ReadsText):
-        return False
-    names = {kind: choice.short for kind, choice in stream.choices().items()}
-    return (
-        names["tap"] in ("global", layers_of(stream).usual_global)
-        and names["normalizer"] in ("none", "l2")
-        and names["encoder"] == "mean"
-    )
-
-
 def _has_text(streams: Sequence[Stream], in_each: bool) -> bool:
-    return (all if in_each else any)(map(matches_text, streams))
+    matches = map(matches_text, streams)
+    return all(matches) if in_each else any(matches)
 
 
 def _anchored(backbone: Choice) -> Choice:
@@ -172,14 +136,17 @@ def _complete(stream: Stream, normalizer: str | None, encoder: str | None) -> St
         registry().find("encoder", encoder)
     layers = layers_of(stream)
     wants_local = encoder or normalizer or stream.encoder or stream.normalizer
-    tap = _tap(stream.tap or Choice("local" if wants_local else "global"), layers)
+    usual_tap = defaults().local_tap if wants_local else defaults().global_tap
+    tap = _tap(stream.tap or Choice(usual_tap), layers)
     selected = create("tap", tap).select(layers)
     if set(selected) <= set(layers.pooled):
         normalizer = encoder = None
         if stream.encoder and create("encoder", stream.encoder).sample_size:
             stream = replace(stream, normalizer=None, encoder=None)  # they were for a local layer
-    encoding = _chosen(encoder, stream.encoder) or Choice("mean")
-    usual = "softmax" if selected == [EVENTS] else create("encoder", encoding).normalizer
+    encoding = _chosen(encoder, stream.encoder) or Choice(defaults().encoder)
+    usual = create("encoder", encoding).normalizer
+    if selected == [EVENTS]:
+        usual = defaults().probabilities_normalizer
     normalizing = _chosen(normalizer, stream.normalizer) or Choice(usual)
     return replace(stream, tap=tap, normalizer=normalizing, encoder=encoding)
 
@@ -191,7 +158,7 @@ def _tap(choice: Choice, layers: Layers) -> Choice:
     names = layers.local + layers.pooled
     for spelling in (choice.name, choice.name.replace("-", "_")):  # the paper prints conv5-3
         if spelling in names:
-            return Choice(f"layer:{spelling}", choice.options)
+            return Choice(f"{defaults().layer_tap}:{spelling}", choice.options)
     if choice.name == EVENTS:
         raise UsageError(f"Only a fine-tuned network has the layer '{EVENTS}'; add --finetune.")
     taps = [name for name in registry().names("tap") if ":" not in name]
@@ -206,34 +173,43 @@ def _fill_options(kind: Kind, choice: Choice) -> None:
 
 
 def _check(recipe: Recipe) -> None:
-    if recipe.none_classifier and not _learns_none(recipe.none_classifier):
+    if recipe.none_classifier and not learns_none(recipe.none_classifier):
         raise UsageError(
             f"The classifier {recipe.none_classifier.name} can't learn none, so it can't be the "
-            f"recipe's none_classifier; leave that out, or use {WITH_TEXT}."
+            f"recipe's none_classifier; leave that out, or use {defaults().none_classifier}."
         )
     if reads_text(recipe) and not _has_text(recipe.streams, recipe.fuse == "scores"):
         raise UsageError(
             f"The classifier {recipe.classifier.name} needs the global layer of a backbone that "
-            "reads text, such as siglip2, not fine-tuned; use one, or --classifier svm."
+            "reads text, not fine-tuned; use the default backbone, or "
+            f"--classifier {defaults().classifier}."
         )
     can_freeze: list[str] = []
     for stream in recipe.streams:
-        layers, choices = layers_of(stream), stream.choices()
-        selected = create("tap", choices["tap"]).select(layers)
-        can_freeze += (*layers.local, *layers.pooled[:-1]) if stream.finetune else ()
+        layers = layers_of(stream)
+        selected_layers(stream)  # a tap refuses a layer that the backbone lacks
+        if stream.finetune:
+            can_freeze += [*layers.local, *layers.pooled[:-1]]
         if recipe.views == "dense" and create("backbone", stream.backbone).preprocessing.fixed:
             raise UsageError(
                 f"{stream.backbone.name} takes one size of input, so it has no dense views; "
                 "use --views single or paper."
             )
-        if reads_probabilities(recipe) and (
-            (selected, choices["normalizer"].name) != ([EVENTS], "softmax")
-            or (len(recipe.streams) > 1 and recipe.fuse != "scores")
-        ):
-            raise UsageError(
-                f"The classifier {recipe.classifier.name} needs the layer '{EVENTS}' of fine-tuned "
-                "networks, fused by scores; start from --recipe oscnn-softmax."
-            )
-    for name in recipe.finetune.frozen if recipe.finetune else ():
-        if name not in can_freeze:
-            raise unknown("layer to freeze", name, dict.fromkeys(can_freeze))
+    fused_by_scores = len(recipe.streams) == 1 or recipe.fuse == "scores"
+    if reads_probabilities(recipe) and not (
+        fused_by_scores and all(map(_gives_probabilities, recipe.streams))
+    ):
+        raise UsageError(
+            f"The classifier {recipe.classifier.name} needs the layer '{EVENTS}' of fine-tuned "
+            f"networks, fused by scores; add --finetune --tap {EVENTS} --set fuse=scores."
+        )
+    if recipe.finetune:
+        for name in recipe.finetune.frozen:
+            if name not in can_freeze:
+                raise unknown("layer to freeze", name, dict.fromkeys(can_freeze))
+
+
+def _gives_probabilities(stream: Stream) -> bool:
+    normalizer = create("normalizer", stream.choices()["normalizer"])
+    able = isinstance(normalizer, GivesProbabilities) and normalizer.gives_probabilities
+    return able and selected_layers(stream) == [EVENTS]

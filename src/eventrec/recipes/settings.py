@@ -24,7 +24,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
     """A value in brackets or quotes is TOML; any other is converted by its option's type."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
-        raise UsageError(f"--set takes KEY=VALUE, such as svm.C=10, and not '{text}'.")
+        raise UsageError(f"--set takes KEY=VALUE, such as classifier.C=10, and not '{text}'.")
     if not value.startswith(("[", "{", '"', "'")):
         return key, value
     try:
@@ -65,7 +65,9 @@ def apply_setting(recipe: Table, key: str, value: Any) -> None:
             chosen = [(kind, stream[kind]) for stream in streams for kind in STREAM_KINDS]
             _set_option([*chosen, ("classifier", recipe["classifier"])], owner, option, value)
         case _:
-            raise UsageError(f"'{key}' is not a setting; write one like svm.C or streams.0.weight.")
+            raise UsageError(
+                f"'{key}' is not a setting; write one like classifier.C or streams.0.weight."
+            )
 
 
 def _set_option(chosen: list[tuple[Kind, Table]], owner: str, option: str, value: Any) -> None:

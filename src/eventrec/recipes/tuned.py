@@ -47,6 +47,11 @@ class Tuned:
         write_checked(path, KIND, FORMAT, self.header, self.state)
 
     @property
+    def fingerprints(self) -> Tensor:
+        """Of the photos that it was trained on."""
+        return self.state["fingerprints"]
+
+    @property
     def layers(self) -> Layers:
         layers = self.base.layers
         kept = layers.pooled[: 1 + layers.pooled.index(layers.usual_global)]

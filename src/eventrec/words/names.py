@@ -22,11 +22,11 @@ _WRITTEN_AS_ORDER = re.compile(r"0\d|\d{4}[._-]?[01]\d|\d+(--|[.)]\D| +- )")
 class Names:
     described: Described = field(default_factory=dict)  # which may have no photos
     background: str | None = None  # the class of photos that show none of the events
-    enough: bool = False  # whether a name makes a class, as it does for a classifier of text
+    photos_optional: bool = False  # whether a name is enough to make a class
 
     def among(self, folders: Collection[str], empty: Collection[str] = ()) -> Self:
         """With the user's spellings changed to the data's, and its empty class folders added."""
-        classes = [*folders, *(empty if self.enough else ())]
+        classes = [*folders, *(empty if self.photos_optional else ())]
         described: Described = {name: [] for name in classes if name not in folders}
         spelt = _spellings(classes)
         for name, descriptions in self.described.items():
@@ -46,26 +46,26 @@ class Names:
         return [
             self.described.get(name)
             or [prompt.replace("{}", words) for prompt in prompts or PROMPTS]
-            for name, words in zip(classes, readable(classes), strict=True)
+            for name, words in zip(classes, as_words(classes), strict=True)
         ]
 
 
-def readable(names: Sequence[str]) -> list[str]:
+def as_words(names: Sequence[str]) -> list[str]:
     """`0--Parade`, `Ice_Skating` and `IceSkating` as words.
 
     A number in front is dropped when it only orders the folders, and kept in `100 metres`.
     """
     prefix = _NUMBER if _numbers_only_order(names) else _NUMBER_AND_DASHES
-    bare = [_as_words(prefix.sub("", name)) or name for name in names]
+    bare = [_spaced(prefix.sub("", name)) or name for name in names]
     counts = Counter(bare)
     # A number that alone tells two classes apart is part of their names.
     return [
-        words if counts[words] == 1 else _as_words(name) or name
+        words if counts[words] == 1 else _spaced(name) or name
         for words, name in zip(bare, names, strict=True)
     ]
 
 
-def _as_words(name: str) -> str:
+def _spaced(name: str) -> str:
     return class_name(re.sub(r"_+|--+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)).lower()
 
 
@@ -81,7 +81,7 @@ def _numbers_only_order(names: Sequence[str]) -> bool:
 
 
 def _spellings(classes: Sequence[str]) -> dict[str, str]:
-    keys = zip(map(_key, readable(classes)), classes, strict=True)
+    keys = zip(map(_key, as_words(classes)), classes, strict=True)
     return dict(keys) | {_key(name): name for name in classes} | {name: name for name in classes}
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from eventrec.words.names import readable
+from eventrec.words.names import as_words
 
 _SHORTEST = 5  # one letter turns a shorter word into another, as with "race" and "rave"
 
@@ -27,7 +27,7 @@ def is_slip(name: str, known: str, *, both_in_use: bool) -> bool:
 
 def _letters(name: str) -> str:
     """Without accents, spaces, punctuation, or a number that only orders folders."""
-    (words,) = readable([name])
+    (words,) = as_words([name])
     decomposed = unicodedata.normalize("NFKD", words.casefold())
     return re.sub(r"[\u0300-\u036f\s_.'-]", "", decomposed)
 

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 import torch
 from torch import Tensor, distributed
 
-# Set only inside `process_group`. A process group that the calling program made is never ours to use.
+# Set only inside `process_group`. A group that the calling program made is never ours to use.
 _in_group = ContextVar("in_group", default=False)
 
 

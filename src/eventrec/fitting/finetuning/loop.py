@@ -15,8 +15,9 @@ from eventrec.errors import EventrecError, UsageError
 from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.learner import Learner
 from eventrec.fitting.finetuning.samples import Sample, Samples
-from eventrec.fitting.finetuning.schedule import MOMENTUM, FineTune, Schedule
+from eventrec.fitting.finetuning.schedule import MOMENTUM, Schedule
 from eventrec.photos.prefetch import prefetched
+from eventrec.recipes.recipe import FineTune
 from eventrec.tensors import read_checked, under, write_checked
 from eventrec.terminal import log, progress
 
@@ -37,8 +38,8 @@ def train(
             f"A batch of {schedule.batch} is too small for {distributed.world_size()} processes."
         )
     device = learner.hardware.device
-    learner.head_factor = distributed.from_first_process(learner.head_factor, device)
-    optimizer, state = _optimizer(learner, schedule)
+    head_factor = distributed.from_first_process(learner.head_factor, device)
+    optimizer, state = _optimizer(learner, schedule, head_factor)
     mine = range(distributed.rank(), schedule.batch, distributed.world_size())
     micro = settings.micro_batch or _largest_micro_batch(learner, samples(0), len(mine))
     start = distributed.from_first_process(_resume(checkpoint, state), device)
@@ -68,12 +69,14 @@ def train(
     return float(state["loss"])
 
 
-def _optimizer(learner: Learner, schedule: Schedule) -> tuple[torch.optim.SGD, dict[str, Tensor]]:
+def _optimizer(
+    learner: Learner, schedule: Schedule, head_factor: int
+) -> tuple[torch.optim.SGD, dict[str, Tensor]]:
     """The optimizer, and by name every tensor that a step changes."""
     trained = {name: p for name, p in learner.named_parameters() if p.requires_grad}
     groups = [
         {"params": [p for name, p in trained.items() if name.startswith(part)], "factor": factor}
-        for part, factor in (("body.", 1), ("head.", learner.head_factor))
+        for part, factor in (("body.", 1), ("head.", head_factor))
     ]
     optimizer = torch.optim.SGD(groups, momentum=MOMENTUM, weight_decay=schedule.weight_decay)
     momenta = {name: torch.zeros_like(parameter) for name, parameter in trained.items()}

@@ -15,13 +15,14 @@ from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.learner import Learner
 from eventrec.fitting.finetuning.loop import train
 from eventrec.fitting.finetuning.samples import Samples
-from eventrec.fitting.finetuning.schedule import FineTune, make_schedule
-from eventrec.inference.backbone import Source
+from eventrec.fitting.finetuning.schedule import make_schedule
+from eventrec.inference.backbone import LoadedBackbone
 from eventrec.photos import decode
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.photos.labelled import numbered
 from eventrec.photos.prefetch import prefetched
+from eventrec.recipes.recipe import FineTune
 from eventrec.recipes.tuned import SUFFIX, Tuned, TunedHeader
 from eventrec.terminal import counted, log, progress
 
@@ -59,13 +60,24 @@ class TrainingPhotos:
 
 
 def fine_tune(
-    source: Source, photos: TrainingPhotos, settings: FineTune, seed: int, folder: Path | None
+    backbone: LoadedBackbone,
+    photos: TrainingPhotos,
+    settings: FineTune,
+    seed: int,
+    folder: Path | None,
 ) -> Tuned:
     """Train, or find in `folder` that this very job is done or begun."""
-    backbone, hardware = source.backbone, source.hardware
-    layers = backbone.layers.local + backbone.layers.pooled
+    component, hardware = backbone.component, backbone.hardware
+    layers = component.layers.local + component.layers.pooled
     schedule = make_schedule(settings, len(photos.paths), layers)
-    job = (source.identity, source.sha256, backbone.preprocessing, decode.VERSION, schedule, seed)
+    job = (
+        backbone.request.identity,
+        backbone.sha256,
+        component.preprocessing,
+        decode.VERSION,
+        schedule,
+        seed,
+    )
     text = repr((*job, hardware.precision, photos.labels, photos.digests))
     key = hashlib.sha256(text.encode(errors="replace")).hexdigest()
     if distributed.from_first_process(fingerprint(key), hardware.device) != fingerprint(key):
@@ -76,28 +88,31 @@ def fine_tune(
         with suppress(EventrecError):
             tuned = Tuned.read(result)
     if distributed.from_first_process(tuned is not None, hardware.device):
-        log.info("%s was fine-tuned in the same way before; using that.", source.name)
-        return tuned or Tuned(TunedHeader(*source.architecture))  # the others only have to wait
+        log.info("%s was fine-tuned in the same way before; using that.", backbone.name)
+        return tuned or Tuned(
+            TunedHeader(*backbone.request.architecture)
+        )  # the others only have to wait
 
     log.info(
         "Fine-tuning %s: %s of %d crops.",
-        source.name,
+        backbone.name,
         counted(schedule.steps, "step"),
         schedule.batch,
     )
     classes, labels = numbered(photos.labels)
-    samples = Samples(photos.paths, labels, backbone.preprocessing, seed)
+    samples = Samples(photos.paths, labels, component.preprocessing, seed)
     probe = [samples(number) for number in range(8)]
-    learner = Learner(backbone, source.weights, len(classes), schedule, hardware, probe)
-    loss = train(learner, samples, schedule, settings, checkpoint, f"Fine-tuning {source.name}")
-    log.info("Fine-tuned %s to a training loss of %.3f.", source.name, loss)
+    learner = Learner(component, backbone.weights, len(classes), schedule, hardware, probe)
+    loss = train(learner, samples, schedule, settings, checkpoint, f"Fine-tuning {backbone.name}")
+    log.info("Fine-tuned %s to a training loss of %.3f.", backbone.name, loss)
 
     state = {name: tensor.cpu() for name, tensor in learner.state_dict().items()}
     seen = [torch.tensor([fingerprint(digest) for digest in photos.digests])]
-    seen += [backbone.state["fingerprints"]] if isinstance(backbone, Tuned) else []
+    if isinstance(component, Tuned):
+        seen.append(component.fingerprints)
     state["fingerprints"] = torch.cat(seen).unique()
-    about = asdict(schedule) | {"seed": seed, "loss": loss, "from_sha256": source.sha256}
-    tuned = Tuned(TunedHeader(*source.architecture, classes, about), state)
+    about = asdict(schedule) | {"seed": seed, "loss": loss, "from_sha256": backbone.sha256}
+    tuned = Tuned(TunedHeader(*backbone.request.architecture, classes, about), state)
     if result and checkpoint:
         tuned.save(result)
         checkpoint.unlink(missing_ok=True)

@@ -1,33 +1,13 @@
-"""What a recipe says about fine-tuning, and the schedule that follows for a set of photos."""
+"""The schedule that a recipe's fine-tuning settings give for a set of photos."""
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Literal
 
-import msgspec
-
-from eventrec.plugin import Count, Positive
+from eventrec.recipes.recipe import FineTune
 
 MOMENTUM = 0.9
 PAPER_BATCH, PAPER_STEPS = 256, 12_000
 AUTO_EPOCHS = 30
-
-
-class FineTune(msgspec.Struct):
-    schedule: Literal["auto", "paper"] = "auto"
-    steps: Count | None = None
-    batch: Count | None = None  # over all processes
-    rate: Positive = 1e-3
-    dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.5
-    weight_decay: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 5e-4
-    freeze: str | list[str] = []  # layers that stay as they are, with all below them
-    # These two don't change the result.
-    micro_batch: Count | None = None
-    checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0)] = 180
-
-    @property
-    def frozen(self) -> list[str]:
-        return [self.freeze] if isinstance(self.freeze, str) else self.freeze
 
 
 @dataclass(frozen=True)

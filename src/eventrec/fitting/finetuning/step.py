@@ -1,13 +1,16 @@
 """A recipe's fine-tuning step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from eventrec.files import sha256
 from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.network import TrainingPhotos, fine_tune
+from eventrec.inference.backbone import LoadedBackbone, load_backbone
 from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
+from eventrec.recipes.recipe import FineTune
 from eventrec.recipes.tuned import Tuned
 
 
@@ -22,20 +25,22 @@ def fine_tuned(
         return [pipeline for _ in sets]
     with distributed.process_group(pipeline.hardware.device):
         trained = [_train(pipeline, train, seed, left_out) for train in sets]
-    return [pipeline.with_tuned(nets) if nets else pipeline for nets in trained]
+    return [
+        pipeline.with_backbones({old: _loaded(old, network) for old, network in networks.items()})
+        for networks in trained
+    ]
 
 
 def _train(
     pipeline: Pipeline, train: Sequence[Entry], seed: int, left_out: LeftOut
-) -> dict[int, Tuned]:
-    """The fine-tuned networks, by stream."""
-    sources = {n: c.source for n, c in enumerate(pipeline.chains) if c.stream.finetune}
-    if not (sources and (settings := pipeline.recipe.finetune)):
-        return {}
+) -> dict[LoadedBackbone, Tuned]:
+    settings = pipeline.recipe.finetune or FineTune()
     with pipeline.cache() as cache:
         photos = TrainingPhotos.read(train, cache.digest if cache else sha256, left_out)
         folder = cache.tuned_folder if cache and cache.writable else None
-    nets = {
-        s: fine_tune(s, photos, settings, seed, folder) for s in dict.fromkeys(sources.values())
-    }
-    return {number: nets[source] for number, source in sources.items()}
+    backbones = dict.fromkeys(s.backbone for s in pipeline.streams if s.spec.finetune)
+    return {backbone: fine_tune(backbone, photos, settings, seed, folder) for backbone in backbones}
+
+
+def _loaded(start: LoadedBackbone, network: Tuned) -> LoadedBackbone:
+    return load_backbone(replace(start.request, component=network, supplied=None), start.hardware)

@@ -19,9 +19,10 @@ import torch
 from torch import Tensor
 
 from eventrec.inference.engine import OnViews
-from eventrec.inference.hardware import Precision, fastest_float
+from eventrec.inference.hardware import fastest_float
+from eventrec.recipes.recipe import Precision
 
-Network = Any  # an ov.Model: converted, and not yet compiled for a machine
+Converted = Any  # an ov.Model: converted, and not yet compiled for a machine
 VERSION = f"OpenVINO {ov.__version__}"
 BATCH_VALUES = 8 * 224 * 224 * 3  # for one stream
 
@@ -43,7 +44,7 @@ def machine() -> str:
     return repr((arithmetic(), torch.get_num_threads(), _streams()))
 
 
-def convert(module: OnViews, example: Tensor) -> Network:
+def convert(module: OnViews, example: Tensor) -> Converted:
     """For any batch size and, unless the network is fixed, any shape of view."""
     sides = example.shape[1:3] if module.preprocessing.fixed else (-1, -1)
     with _quiet(), torch.no_grad():
@@ -60,7 +61,7 @@ class OpenVinoEngine:
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @classmethod
-    def compile(cls, network: Network, precision: Precision) -> Self:
+    def compile(cls, network: Converted, precision: Precision) -> Self:
         return cls(_core.compile_model(network, "CPU", _settings(precision)), precision)
 
     @classmethod

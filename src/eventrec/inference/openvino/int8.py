@@ -13,7 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from eventrec.inference.openvino.engine import Network, OpenVinoEngine, ops
+from eventrec.inference.hardware import cpu_has
+from eventrec.inference.openvino.engine import Converted, OpenVinoEngine, ops
 from eventrec.inference.openvino.pointwise import as_convolutions
 from eventrec.plugin import State
 
@@ -54,7 +55,7 @@ class Layer:
         return hashlib.sha256(sample.numpy().data).hexdigest()[:16]
 
 
-def calibrate(network: Network, views: Sequence[Tensor]) -> State:
+def measure_ranges(network: Converted, views: Sequence[Tensor]) -> State:
     """For each layer to quantise, (3, channels): the value of level 0, the step, and the mean."""
     network = network.clone()
     layers, first = _layers(network), len(network.outputs)
@@ -79,9 +80,9 @@ def calibrate(network: Network, views: Sequence[Tensor]) -> State:
     return state
 
 
-def quantise(network: Network, state: State) -> Network:
+def quantise(network: Converted, state: State) -> Converted:
     """Changes the network."""
-    if not torch.cpu._is_vnni_supported():
+    if not cpu_has("avx512_vnni"):
         dense = (layer for layer in _layers(network) if not layer.convolves)
         as_convolutions([layer.nodes for layer in dense if layer.name() in state])
     for layer in _layers(network):
@@ -91,7 +92,7 @@ def quantise(network: Network, state: State) -> Network:
     return network
 
 
-def _layers(network: Network) -> list[Layer]:
+def _layers(network: Converted) -> list[Layer]:
     by_input = defaultdict(list)
     for node in network.get_ordered_ops():
         kind = node.get_type_name()
@@ -105,7 +106,7 @@ def _layers(network: Network) -> list[Layer]:
 
 
 def _levels(layer: Layer, seen: Tensor) -> Tensor | None:
-    """The balance of least expected noise. `seen` (photos, 4, channels) is from `calibrate`."""
+    """The balance of least expected noise, from each photo's statistics (photos, 4, channels)."""
     low, high, mean = seen[:, 0].amin(0), seen[:, 1].amax(0), seen[:, 2].mean(0)
     # From absolute deviations, since a few huge activations would swamp a sum of squares.
     variance = (1.25 * seen[:, 3].mean(0)).square() + seen[:, 2].var(0, correction=0)

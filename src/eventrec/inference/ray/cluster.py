@@ -4,11 +4,8 @@ import logging
 import os
 import secrets
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import Self
 from urllib.parse import urlsplit
 
 from eventrec.download import TIMEOUT
@@ -18,10 +15,27 @@ from eventrec.terminal import log
 LOCAL = "local"
 
 
-@dataclass
-class Cluster:
-    address: str
-    joined: bool = False  # by us, as opposed to the calling program
+class RayCluster:
+    """A new local instance of Ray, or the cluster at an address. Pass it to a job as `ray=`.
+
+    As a context manager, it disconnects at the end of the block.
+    """
+
+    def __init__(self, address: str = LOCAL):
+        if not find_spec("ray"):
+            raise EventrecError("Ray is not installed; run pip install 'eventrec[ray]'.")
+        self.address = address
+        self._joined = False  # by us, as opposed to the calling program
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._joined:
+            import ray
+
+            ray.shutdown()
+            self._joined = False
 
     def connect(self) -> None:
         """Before Ray is imported. A job that the cache serves never does."""
@@ -38,7 +52,8 @@ class Cluster:
             return
         log.info("Connecting to Ray (%s).", self.address)
         try:
-            if (where := urlsplit(f"//{self.address}")).port:  # Ray would try for many minutes
+            where = urlsplit(f"//{self.address}")
+            if where.port:  # Ray would try for many minutes
                 socket.create_connection((where.hostname, where.port), TIMEOUT).close()
             with (
                 # Even with statistics off, this server asks cloud metadata addresses where it is.
@@ -52,23 +67,4 @@ class Cluster:
                 f"Ray at {self.address} can't be used ({reason(error).split('. ')[0]}); "
                 "check it with `ray status`."
             ) from None
-        self.joined = True
-
-
-current: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
-
-
-@contextmanager
-def on_ray(address: str = LOCAL) -> Iterator[None]:
-    """Jobs in this block decode photos and run networks on Ray: a new instance, or a cluster."""
-    if not find_spec("ray"):
-        raise EventrecError("Ray is not installed; run pip install 'eventrec[ray]'.")
-    token = current.set(cluster := Cluster(address))
-    try:
-        yield
-    finally:
-        current.reset(token)
-        if cluster.joined:
-            import ray
-
-            ray.shutdown()
+        self._joined = True

@@ -12,13 +12,13 @@ from typing import Any
 import msgspec
 
 from eventrec.errors import EventrecError, reason
-from eventrec.inference.backbone import Source
+from eventrec.inference.backbone import BackboneRequest, LoadedBackbone, load_backbone
 from eventrec.inference.cache import Cache, stamp
 from eventrec.inference.extractor import Extractor, Photo, packed, unpacked
+from eventrec.inference.hardware import Hardware
 from eventrec.inference.once import SETTING_UP
-from eventrec.inference.ray.cluster import Cluster
-from eventrec.inference.views import Views
-from eventrec.plugin import State
+from eventrec.inference.ray.cluster import RayCluster
+from eventrec.recipes.recipe import Views
 
 TASK_PHOTOS = 64  # in four full batches at 224 x 224
 TASK_CPUS = 4  # more gain little; fewer would mean more copies of the network
@@ -30,7 +30,7 @@ class Result(msgspec.Struct):
     index: int
     digest: str
     error: str | None
-    entries: list[list[bytes]]  # for each source and layer
+    entries: list[list[bytes]]  # for each backbone and layer
     cacheable: bool
 
 
@@ -38,17 +38,21 @@ class Result(msgspec.Struct):
 class Job:
     """What a worker needs to build the driver's extractor."""
 
-    sources: list[Source]  # with their weights yet to be found
-    quantised: list[State | None]
+    requests: list[BackboneRequest]
+    hardware: Hardware
     views: Views
     settings: list[str]
 
 
-class RemoteExtractor(Extractor):
+class RayExtractor(Extractor):
     def __init__(
-        self, sources: Sequence[Source], views: Views, cache: Cache | None, cluster: Cluster
+        self,
+        backbones: Sequence[LoadedBackbone],
+        views: Views,
+        cache: Cache | None,
+        cluster: RayCluster,
     ):
-        super().__init__(sources, views, cache)
+        super().__init__(backbones, views, cache)
         self.cluster = cluster
 
     def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
@@ -67,7 +71,7 @@ class RemoteExtractor(Extractor):
         """Without reading the photo, which is a worker's job."""
         with suppress(OSError):
             if self.cache and (digest := self.cache.known_digest(path)):
-                return all(self._cached(Photo(0, digest), source) for source in self.sources)
+                return all(self._cached(Photo(0, digest), backbone) for backbone in self.backbones)
         return False
 
     def _received(self, result: Result, stamped: tuple[bytes, str] | None, path: Path) -> Photo:
@@ -79,10 +83,10 @@ class RemoteExtractor(Extractor):
                 )
             return photo
         photo, entries = Photo(result.index, result.digest), []
-        for source, layers in zip(self.sources, result.entries, strict=True):
-            named = dict(zip(source.layers, layers, strict=True))
-            photo.maps[source] = {layer: unpacked(data) for layer, data in named.items()}
-            entries += [(self._key(photo, source, layer), data) for layer, data in named.items()]
+        for backbone, layers in zip(self.backbones, result.entries, strict=True):
+            named = dict(zip(backbone.layers, layers, strict=True))
+            photo.maps[backbone] = {layer: unpacked(data) for layer, data in named.items()}
+            entries += [(self._key(photo, backbone, layer), data) for layer, data in named.items()]
         if self.cache and stamped:
             self.cache.remember(stamped, photo.digest)
             if result.cacheable:
@@ -99,8 +103,11 @@ class RemoteExtractor(Extractor):
         context = ray.data.DataContext.get_current()
         context.execution_options.preserve_order, context.enable_progress_bars = True, False
         job = Job(
-            [replace(source, weights=None, sha256=None) for source in self.sources],
-            [source.runner.quantised for source in self.sources],
+            [
+                replace(backbone.request, int8_ranges=backbone.runner.int8_ranges)
+                for backbone in self.backbones
+            ],
+            self.backbones[0].hardware,
             self.views,
             list(self.settings.values()),
         )
@@ -115,7 +122,7 @@ class RemoteExtractor(Extractor):
             partial(_work, ray.put(job)),
             num_cpus=min([TASK_CPUS, *filter(None, cpus)]),
             max_retries=8,
-            num_gpus=int(self.sources[0].hardware.device.type == "cuda"),
+            num_gpus=int(self.backbones[0].hardware.device.type == "cuda"),
         )
         try:
             for row in work.iter_rows():
@@ -138,9 +145,9 @@ def _work(stored: Any, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
     indices, names = zip(*msgspec.msgpack.decode(task["photos"]), strict=True)
     for batch in extractor.batches([Path(os.fsdecode(name)) for name in names]):
         entries = [[list(packed(groups)) for groups in m.values()] for m in batch.maps.values()]
-        cacheable = all(source.runner.cacheable for source in extractor.sources)
+        cacheable = all(backbone.runner.cacheable for backbone in extractor.backbones)
         for row, photo in enumerate(batch.photos):
-            own = [[layer[row] for layer in source] for source in entries]
+            own = [[layer[row] for layer in backbone] for backbone in entries]
             result = Result(indices[photo.index], photo.digest, photo.error, own, cacheable)
             yield {"result": msgspec.msgpack.encode(result)}
 
@@ -151,10 +158,8 @@ def _extractor(stored: Any) -> Extractor:
     import ray
 
     job: Job = ray.get(stored)
-    for source, quantised in zip(job.sources, job.quantised, strict=True):
-        source.find_weights(source.supplied)
-        source.runner.quantised = quantised
-    extractor = Extractor(job.sources, job.views, None)
+    backbones = [load_backbone(request, job.hardware) for request in job.requests]
+    extractor = Extractor(backbones, job.views, None)
     if list(extractor.settings.values()) != job.settings:
         raise EventrecError(
             "its weights, package versions or precision are not the driver's; install the same "

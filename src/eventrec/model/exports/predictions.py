@@ -1,19 +1,16 @@
 """Predictions as a table, CSV or JSON lines, a row at a time."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from rich.cells import cell_len, set_cell_size
 
 from eventrec.files import atomic
 from eventrec.model.exports.chalearn import write_submission
 from eventrec.model.model import Prediction
-from eventrec.tables import csv_line
+from eventrec.tables import Format, csv_lines, json_lines
 from eventrec.terminal import printable
-
-Format = Literal["table", "csv", "jsonl", "chalearn"]
 
 
 def save_predictions(
@@ -49,21 +46,27 @@ def _table(
         label = printable(row.label or ("(skipped)" if row.error else "(none)"))
         score = f"{row.score:.3f}" if row.label else ""
         yield f"{set_cell_size(label, width)}  {score:>6}  {printable(row.path)}"
-        for kind in () if row.error else cues:
+        if row.error:
+            continue
+        for kind in cues:
             yield f"{'':{width + 10}}{kind}: {', '.join(getattr(row, kind))}"
 
 
 def _csv(rows: Iterable[Prediction], classes: Sequence[str], cues: Sequence[str]) -> Iterator[str]:
-    yield csv_line(["path", "label", "score", "error", *(f"score:{c}" for c in classes), *cues])
-    for row in rows:
-        words = ("; ".join(getattr(row, kind)) for kind in cues)
-        scores = map(row.scores.get, classes)
-        yield csv_line([str(row.path), row.label, row.score, row.error, *scores, *words])
+    def cells(row: Prediction) -> list[Any]:
+        words = ["; ".join(getattr(row, kind)) for kind in cues]
+        scores = [row.scores.get(name) for name in classes]
+        return [str(row.path), row.label, row.score, row.error, *scores, *words]
+
+    headings = ["path", "label", "score", "error", *(f"score:{name}" for name in classes), *cues]
+    return csv_lines(headings, map(cells, rows))
 
 
 def _jsonl(
     rows: Iterable[Prediction], classes: Sequence[str], cues: Sequence[str]
 ) -> Iterator[str]:
-    for row in rows:
+    def record(row: Prediction) -> dict[str, Any]:
         fields = ("error",) if row.error else ("label", "score", "scores", *cues)
-        yield json.dumps({"path": str(row.path)} | {name: getattr(row, name) for name in fields})
+        return {"path": str(row.path)} | {name: getattr(row, name) for name in fields}
+
+    return json_lines(map(record, rows))

@@ -17,6 +17,8 @@ def _named(name: str, known: Sequence[str]) -> str:
 
 
 class _OneLayer:
+    keeps_direction = True
+
     def __call__(self, maps: Sequence[Tensor]) -> Tensor:
         return maps[0]
 

@@ -12,11 +12,15 @@ def _by_maximum(maps: Tensor, dims: tuple[int, ...]) -> Tensor:
 
 
 class Identity:
+    keeps_direction = True
+
     def __call__(self, maps: Tensor) -> list[Tensor]:
         return [maps]
 
 
 class L2:
+    keeps_direction = True
+
     def __call__(self, maps: Tensor) -> list[Tensor]:
         return [F.normalize(maps, dim=1)]
 
@@ -32,6 +36,8 @@ class Channel:
 
 
 class Softmax:
+    gives_probabilities = True
+
     def __call__(self, maps: Tensor) -> list[Tensor]:
         return [maps.softmax(1)]
 

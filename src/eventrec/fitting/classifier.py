@@ -1,0 +1,76 @@
+"""Fitting a classifier, and calibrating its scores out of fold."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from eventrec.model.classifier import CalibratedClassifier
+from eventrec.model.rows import FileRows
+from eventrec.photos.label_file import Entry
+from eventrec.plugin import SearchesSettings, stratified_folds
+from eventrec.plugin.calibration import fit_temperature_and_knee
+from eventrec.terminal import progress
+
+FOLDS = 5
+ENOUGH_HELD_OUT = 600  # photos; two numbers need no more, and each fold costs a fit
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a classifier learns from, apart from the rows and texts."""
+
+    labels: Tensor
+    classes: Sequence[str]
+    seed: int
+    background: int | None = None
+
+    @classmethod
+    def of(
+        cls, train: Sequence[Entry], classes: Sequence[str], background: str | None, seed: int
+    ) -> Self:
+        numbers: dict[str | None, int] = {name: number for number, name in enumerate(classes)}
+        labels = torch.tensor([numbers[entry.label] for entry in train], dtype=torch.int64)
+        return cls(labels, classes, seed, numbers.get(background))
+
+
+def fit_calibrated(
+    make: Callable[[], Any], rows: FileRows, task: Task, texts: Tensor | None
+) -> CalibratedClassifier:
+    """Fit on all rows, then again without each fold, to see how it scores unseen photos."""
+    if len(task.classes) == 1:
+        return CalibratedClassifier(None)
+
+    def fit(classifier: Any, rows: FileRows, labels: Tensor) -> Any:
+        if texts is None:
+            return classifier.fit(rows, labels, task.classes, task.seed)
+        return classifier.fit(rows, labels, task.classes, task.seed, texts)
+
+    labels, folds = task.labels, _folds(task)
+    out_of_fold = []
+    with progress("Fitting the classifier", len(folds) + 1) as advance:
+        classifier = fit(make(), rows, labels)
+        for held_out in folds:
+            advance(1)
+            kept = sorted(set(range(len(rows))) - set(held_out))
+            trial = classifier.settled() if isinstance(classifier, SearchesSettings) else make()
+            trial = fit(trial, rows.take(kept), labels[kept])
+            out_of_fold += [trial.scores(block) for block in rows.take(held_out).blocks()]
+    if folds:
+        scores, truth = torch.cat(out_of_fold), labels[[row for fold in folds for row in fold]]
+    elif len(rows) and (texts is None or not classifier.text_weight):  # one photo a class
+        scores, truth = classifier.scores(rows.matrix()), labels
+    else:
+        return CalibratedClassifier(classifier)
+    return CalibratedClassifier(classifier, *fit_temperature_and_knee(scores, truth))
+
+
+def _folds(task: Task) -> list[list[int]]:
+    """As many as it takes to hold out enough photos."""
+    folds: list[list[int]] = []
+    for fold in stratified_folds(task.labels, FOLDS, task.seed):
+        if sum(map(len, folds)) < ENOUGH_HELD_OUT:
+            folds.append(fold)
+    return folds
