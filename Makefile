@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-real lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/eventrec run
 
 test: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --ignore tests/real
+
+# Downloads SigLIP 2's weights.
+test-real: $(VENV)/installed
+	$(BIN)/pytest tests/real
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
