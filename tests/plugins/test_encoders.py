@@ -1,5 +1,7 @@
 """Normalizers and encoders against VLFeat, scikit-image, scikit-learn and plain NumPy."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -47,23 +49,32 @@ def close(got, wanted):
     np.testing.assert_allclose(np.asarray(got).ravel(), wanted.ravel(), atol=1e-4, rtol=0)
 
 
-def test_fisher_matches_vlfeat(shared):
-    reference = np.load(shared / "vlfeat/reference.npz")
-    fisher = with_state(Fisher(), **{k: reference[k] for k in ("priors", "means", "variances")})
-    sums = fisher.accumulate(batch(reference["descriptors"]))
-    raw = np.concatenate(np.split(fisher.gradients(sums, 300)[0].numpy(), 2, axis=1))
-    close(raw, reference["fisher_raw"])
-    close(unit(root(raw)), reference["fisher_improved"])
-    blocks = np.concatenate(reference["fisher_raw"].reshape(2, 16, 24), axis=1)  # [u1, v1, ...]
-    close(fisher.finish(sums, 300), unit(unit(root(blocks), axis=1)))
+@pytest.fixture(params=["committed", "shared"])
+def vlfeat(request):
+    """Inputs with VLFeat's outputs, as tests/reference/make_vlfeat.py describes them."""
+    if request.param == "shared":
+        return np.load(request.getfixturevalue("shared") / "vlfeat/reference.npz")
+    return np.load(Path(__file__).parents[1] / "reference/vlfeat.npz")
 
 
-def test_vlad_matches_vlfeat(shared):
-    reference = np.load(shared / "vlfeat/reference.npz")
-    vlad = with_state(Vlad(), centres=reference["means"])
-    sums = vlad.accumulate(batch(reference["descriptors"]))
-    close(sums, reference["vlad_raw"])
-    close(vlad.finish(sums, 300), reference["vlad_sqrt_intra_l2"])
+def test_fisher_matches_vlfeat(vlfeat):
+    fisher = with_state(Fisher(), **{k: vlfeat[k] for k in ("priors", "means", "variances")})
+    count = len(vlfeat["descriptors"])
+    sums = fisher.accumulate(batch(vlfeat["descriptors"]))
+    # Our order is [u1, v1, u2, v2, ...], and VLFeat's is [u1, u2, ..., v1, v2, ...].
+    u, v = vlfeat["fisher_raw"].reshape(2, *vlfeat["means"].shape)
+    blocks = np.hstack([u, v])
+    gradients = fisher.gradients(sums, count)[0].numpy()
+    close(gradients, blocks)
+    close(unit(root(np.vstack(np.hsplit(gradients, 2)))), vlfeat["fisher_improved"])
+    close(fisher.finish(sums, count), unit(unit(root(blocks), axis=1)))
+
+
+def test_vlad_matches_vlfeat(vlfeat):
+    vlad = with_state(Vlad(), centres=vlfeat["means"])
+    sums = vlad.accumulate(batch(vlfeat["descriptors"]))
+    close(sums, vlfeat["vlad_raw"])
+    close(vlad.finish(sums, len(vlfeat["descriptors"])), vlfeat["vlad_sqrt_intra_l2"])
 
 
 @pytest.mark.parametrize("seed", range(4))
