@@ -225,6 +225,9 @@ def test_the_shell_completes_names(new_process):
 def test_cache_commands(cli, example):
     cli("run", example, *TOY, "--tap", "conv1")
     assert "Entries  180\n" in cli("cache").out
-    assert "Entries  180\n" not in cli("cache", "limit", "0.5MB").out
+    limited = cli("cache", "limit", "0.5MB").out.split()
+    assert 0 < int(limited[limited.index("Entries") + 1]) < 180
+    size, unit = limited[limited.index("Size") + 1 :][:2]
+    assert unit == "kB" and 400 < float(size) <= 500  # it evicts no more than it must
     assert "Entries  0\n" in cli("cache", "clear").out
     assert "of 500.0 kB" in cli("cache").out

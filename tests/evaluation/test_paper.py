@@ -35,18 +35,19 @@ def test_the_recipes_name_the_papers_nets():
 
 def test_every_scenario_runs_and_each_net_is_fine_tuned_once(cli, example):
     tunings = 0
-    for name, flags, streams in (
-        ("pretrained", QUICK[-2:], 2),
-        ("softmax", QUICK, 2),
-        ("finetuned", QUICK, 2),
-        ("fisher", QUICK + SMALL, 2),
-        ("fusion", QUICK + SMALL, 4),
+    # Each least mAP is about 0.1 below what the scenario gets. Random scores get about 0.3.
+    for name, flags, streams, least_map in (
+        ("pretrained", QUICK[-2:], 2, 0.78),
+        ("softmax", QUICK, 2, 0.6),
+        ("finetuned", QUICK, 2, 0.78),
+        ("fisher", QUICK + SMALL, 2, 0.9),
+        ("fusion", QUICK + SMALL, 4, 0.9),
     ):
         done = cli("run", example, "--recipe", f"oscnn-{name}", *NETS, *flags, "--out", name)
         tunings += done.err.count("Fine-tuning")
         assert tunings == (0 if name == "pretrained" else 2)
         assert len(metrics(name)["recipe"]["streams"]) == streams
-        assert metrics(name)["map"] > 0.4  # chance is about 0.25
+        assert metrics(name)["map"] > least_map, name
         assert eventrec.evaluate(eventrec.load(name), example).map == metrics(name)["map"]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -61,7 +62,9 @@ def test_a_rerun_opens_no_photo(cli, colours, monkeypatch):
     monkeypatch.setattr(Path, "open", lambda p, *a, **k: opened.append(p) or real(p, *a, **k))
     for job in jobs:
         cli(*job)
-    assert ".xmp" in (suffixes := {path.suffix for path in opened}) and ".jpg" not in suffixes
+    suffixes = {path.suffix for path in opened}
+    assert ".xmp" in suffixes  # which shows that opening a file is noticed
+    assert ".jpg" not in suffixes
 
 
 def test_a_killed_job_resumes(cli, model_file):
@@ -71,7 +74,12 @@ def test_a_killed_job_resumes(cli, model_file):
     wait_for(lambda: any(path.stat().st_size for path in Path("o").glob(".*")))
     child.kill(), child.wait()
     assert not Path("o/resumed.jsonl").exists()
-    assert "ran on 600" not in cli(*job, "o/resumed.jsonl").err
+    (partial,) = Path("o").iterdir()
+    finished = partial.read_bytes().count(b"\n")
+    summary = cli(*job, "o/resumed.jsonl").err
+    ran_again = re.search(r"600 photos in .* the network ran on (\d+|none)\.", summary)[1]
+    assert finished > 0
+    assert ran_again == "none" or int(ran_again) <= 600 - finished
     assert os.listdir("o") == ["resumed.jsonl"]
     cli(*job, "unbroken.jsonl", "--no-cache")
     assert_same("o/resumed.jsonl", "unbroken.jsonl")

@@ -111,7 +111,7 @@ def test_any_tap_and_encoder_and_a_folder_named_from_elsewhere(tower, flags, exa
         there.chdir(Path(folder).parent)
         recipe = make_recipe(backbone=f"{family}:my model", **flags)
     run = eventrec.run(example, recipe, shots=3, out="out")
-    assert run.evaluation.map > 0.4
+    assert run.evaluation.map > 0.72  # these get 0.82 to 0.96, and random scores about 0.3
     first = run.evaluation.predictions[0]
     assert eventrec.load("out").predict(first.path)[0].scores == pytest.approx(
         first.scores, abs=0.02
