@@ -89,6 +89,10 @@ def test_links_are_followed_but_never_in_a_loop():
         ),
         ("csv", "New Year,p/a 1.jpg\rF\u00eate,p/b.JPG\r"),
         ("csv", '"path","label"\n"p/a 1.jpg","New Year"\n"path","label"\n"p/b.JPG","F\u00eate"\n'),
+        (
+            "csv",
+            "```csv\n  # Ours\n# ,path,label\n1,p/a 1.jpg,New Year\n#\n2,p/b.JPG,F\u00eate\n```\n",
+        ),
         ("tsv", "path\tlabel\tscore\np/a 1.jpg\tNew Year\t0.5\np/b.JPG\tF\u00eate\t0,5\n"),
         ("txt", "# my list\np/a 1.jpg New Year\n\n./p/b.JPG \t F\u00eate  \n"),
         ("txt", "path label\np/a 1.jpg\tNew Year\np/b.JPG F\u00eate\n"),

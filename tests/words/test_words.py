@@ -62,6 +62,11 @@ def test_a_description_finds_its_folder_however_that_is_spelt():
             "2;;f\u00eate\n3;in a church;10:30 mass\n",
         ),
         ("a.CSV", "wedding;a bride, a groom\n;\nf\u00eate;\n10:30 mass; in a church\n"),
+        (
+            "a.csv",
+            '```csv\n  # Ours\n# ,label,text\n1,wedding,"a bride, a groom"\n#\n2,f\u00eate\n'
+            "3,10:30 mass,in a church\n```\n",
+        ),
         ("a.tsv", "wedding\ta bride, a groom\nf\u00eate\n10:30 mass\tin a church\n"),
     ],
 )

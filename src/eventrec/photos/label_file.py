@@ -1,7 +1,5 @@
 """Reading labels from a CSV file or a list of `path label` lines."""
 
-import csv
-import io
 import os
 import re
 import unicodedata
@@ -9,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventrec.errors import EventrecError, listed, reason
-from eventrec.files import read_text
+from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
+from eventrec.table_reader import Row, parse_csv, read_without_comments, separator_next_to
 from eventrec.words.lists import class_name
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
@@ -24,9 +22,6 @@ _LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
 _ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
 # A photo's suffix ends the path, so both the path and the label may hold spaces.
 _LIST_LINE = re.compile(rf"(.+?(?:{_ENDING})\"?)(?:\s+(.*))?", re.IGNORECASE)
-_DELIMITER = re.compile(
-    rf"(?:{_ENDING})\"? *([,;\t|])|([,;\t|])[^,;\t|]*(?:{_ENDING})\"?\s*$", re.I
-)
 _HAS_SUFFIX = re.compile(r"\S\.([A-Za-z][A-Za-z0-9]{1,3})$")
 _ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|x[0-9a-f]{2}|[nrt])")
 _PHOTO = re.compile(_ENDING, re.IGNORECASE)
@@ -89,26 +84,28 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
 
 
-def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and cells. The first line with a photo shows the separator."""
-    text = re.sub(r"(?m)^[ \t]*# (?![,;]).*", "", read_text(file))  # "#1.jpg" is no comment
+def _rows(file: Path) -> Iterator[Row]:
+    """The first line that names a photo shows whether the file is a table or a list."""
+    text = read_without_comments(file)
     lines = text.split("\n")
-    sample = next(filter(_PHOTO.search, lines), "")
-    found = _DELIMITER.search(sample)
-    if not found or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
-        for number, line in enumerate(map(str.strip, lines), 1):
-            match = _LIST_LINE.fullmatch(line)
-            cells = match.groups("") if match else line.split(maxsplit=1)
-            yield number, [cell.strip('"') for cell in cells]
+    sample = next((line for line in lines if _PHOTO.search(line)), "")
+    separator = separator_next_to(_ENDING, sample)
+    if not separator or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
+        for number, line in enumerate(lines, 1):
+            yield Row(number, _split_list_line(line.strip()))
         return
-    reader = csv.reader(io.StringIO(text), delimiter=found[1] or found[2], skipinitialspace=True)
-    try:
-        for row in reader:
-            if any("\n" in cell and _PHOTO.search(cell) for cell in row):
-                raise csv.Error("a quotation mark above is never closed")
-            yield reader.line_num, row
-    except csv.Error as error:
-        raise EventrecError(f"{file}, line {reader.line_num}: {reason(error)}.") from None
+    for row in parse_csv(file, text, separator, strict=False):
+        # A note may span lines, but a cell that does so and names a photo has swallowed rows.
+        if any("\n" in cell and _PHOTO.search(cell) for cell in row.cells):
+            raise EventrecError(f"{file}, line {row.line}: a quotation mark above is never closed.")
+        yield row
+
+
+def _split_list_line(line: str) -> list[str]:
+    """The path and the label of a `path label` line."""
+    match = _LIST_LINE.fullmatch(line)
+    cells = match.groups("") if match else line.split(maxsplit=1)
+    return [cell.strip('"') for cell in cells]
 
 
 def _is_list_line(line: str) -> bool:

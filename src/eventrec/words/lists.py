@@ -1,15 +1,13 @@
 """Lists of class names with their descriptions: a user's, or a built-in one."""
 
-import csv
-import io
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from eventrec.errors import EventrecError, UsageError, reason, unknown
-from eventrec.files import read_text
+from eventrec.errors import EventrecError, UsageError, unknown
+from eventrec.table_reader import first_separator, parse_csv, read_without_comments
 
 MAX_BYTES, MAX_CLASSES = 10**7, 10_000
 VOCABULARIES = ("events", "festivals", "rites")  # the first is the default
@@ -69,7 +67,7 @@ def vocabulary(names: str | Iterable[str]) -> Described:
 
 def _read(file: Path) -> Iterator[tuple[str, list[str]]]:
     """A line is NAME or NAME: DESCRIPTION. In a table without headings, the name comes first."""
-    text = re.sub(r"(?m)^(#( .*)?|```.*|sep=.)$", "", read_text(file, MAX_BYTES))
+    text = read_without_comments(file, MAX_BYTES)
     if file.suffix.lower() in (".csv", ".tsv"):
         rows = _table(file, text)
     else:
@@ -103,11 +101,7 @@ def _under_headings(file: Path, rows: list[list[str]]) -> list[list[str]]:
 
 
 def _table(file: Path, text: str) -> list[list[str]]:
-    """The first separator outside quotation marks is the file's."""
-    found = re.search(r"[,;\t]", re.sub(r'"[^"]*"', "", text))
-    separator = "\t" if file.suffix.lower() == ".tsv" else found[0] if found else ","
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    try:
-        return [row for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise EventrecError(f"{file}, line {reader.line_num}: {reason(error)}.") from None
+    """The rows that are not blank."""
+    separator = "\t" if file.suffix.lower() == ".tsv" else first_separator(text)
+    rows = parse_csv(file, text, separator, strict=True)
+    return [row.cells for row in rows if "".join(row.cells).strip()]
