@@ -14,7 +14,8 @@ from eventrec.plugin import Positive, Rows, State
 from eventrec_classifiers.span import MAX_GRAM_ROWS, compact
 from eventrec_classifiers.streaming import fit_streaming
 
-SMALL_GRAM_ROWS = 8000  # past this, a Gram matrix must also be worth its size beside the rows
+# With more rows than this, the Gram matrix is used only if it is at most 4 times the rows' size.
+SMALL_GRAM_ROWS = 8000
 
 
 class _Linear:
@@ -47,7 +48,8 @@ class Svm(_Linear):
         def against_rest(k: int) -> None:
             with config_context(assume_finite=True):  # else it scans the matrix for every class
                 solver = SVC(C=self.C, kernel="precomputed").fit(gram, y == k)
-            duals[k, solver.support_], bias[k] = solver.dual_coef_[0], solver.intercept_[0]
+            duals[k, solver.support_] = solver.dual_coef_[0]
+            bias[k] = solver.intercept_[0]
 
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             list(pool.map(against_rest, range(len(classes))))
@@ -71,12 +73,12 @@ class Logistic(_Linear):
 
         solver = LogisticRegression(C=self.C, max_iter=2000, tol=1e-5)
         x, expand = compact(rows)
-        self.state = _state(_quietly(solver, x, labels))
+        self.state = _state(_fit_solver(solver, x, labels))
         self.state["weight"] = expand(self.state["weight"])
         return self
 
 
-def _quietly(solver: Any, x: Tensor, labels: Tensor) -> Any:
+def _fit_solver(solver: Any, x: Tensor, labels: Tensor) -> Any:
     from threadpoolctl import threadpool_limits
 
     # NumPy's and SciPy's idle threads spin against each other, which takes up to ten times as long.

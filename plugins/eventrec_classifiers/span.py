@@ -1,4 +1,8 @@
-"""An L2 penalty keeps the best weights in the span of the rows: wide rows are solved there."""
+"""Makes a linear problem smaller when it has fewer rows (N) than columns (D).
+
+With an L2 penalty, the best weights are a combination of the rows. So the problem can be solved in
+a basis of the rows' span, which has at most N dimensions.
+"""
 
 from collections.abc import Callable
 
@@ -11,7 +15,7 @@ MAX_GRAM_ROWS = 25_000  # 5 GB in float64
 
 
 def compact(rows: Rows) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-    """The rows in at most N columns, and what takes weights for those back to (K, D)."""
+    """The rows in that basis, and a function that maps weights in that basis back to (K, D)."""
     if len(rows) >= min(sum(rows.widths), MAX_GRAM_ROWS):
         return rows.matrix(), lambda weight: weight
     values, vectors = torch.linalg.eigh(rows.gram())

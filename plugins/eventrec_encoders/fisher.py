@@ -42,7 +42,8 @@ class Fisher:
         """(B, K, 2D + 1): the posterior-weighted sums of x, x squared and 1."""
         x = moments(project(descriptors, self.state))
         q = posteriors(products(x.flatten(0, 1), self._mixture().coefficients()))
-        return torch.stack([*map(summed_products, q.unflatten(0, x.shape[:2]), x)])
+        q = q.unflatten(0, x.shape[:2])  # (B, N, K)
+        return torch.stack([summed_products(q[photo], x[photo]) for photo in range(len(x))])
 
     def finish(self, sums: Tensor, count: int) -> Tensor:
         return normalise(self.gradients(sums, count))
@@ -50,11 +51,12 @@ class Fisher:
     def gradients(self, sums: Tensor, count: int) -> Tensor:
         """(B, K, 2D): each Gaussian's u and v, before any normalisation."""
         priors, means, variances = self._mixture()
-        mass, (first, second) = sums[..., -1:], sums[..., :-1].chunk(2, dim=-1)
+        mass = sums[..., -1:]  # the zeroth-order statistics
+        first, second = sums[..., :-1].chunk(2, dim=-1)
         centred = first - mass * means
         u = centred * (variances * priors[:, None]).rsqrt()
         v = ((second - means * (first + centred)) / variances - mass) / (2 * priors[:, None]).sqrt()
         return torch.cat([u, v], dim=-1) / count
 
     def _mixture(self) -> Mixture:
-        return Mixture(*(self.state[name] for name in Mixture._fields))
+        return Mixture(self.state["priors"], self.state["means"], self.state["variances"])

@@ -20,7 +20,7 @@ class Mixture(NamedTuple):
     variances: Tensor  # (K, D)
 
     def coefficients(self) -> Tensor:
-        """(K, 2D + 1), which take `moments` to each Gaussian's log joint density."""
+        """(K, 2D + 1), such that `moments(x) @ coefficients.T` is log p(x, k)."""
         priors, means, variances = (part.double() for part in self)
         spread = (means**2 / variances + (2 * math.pi * variances).log()).sum(1)
         constant = priors.log() - 0.5 * spread
@@ -43,16 +43,18 @@ def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
     means = x[chosen]
     # Narrow, equal variances make the first step one of k-means.
     mixture = Mixture(x.new_full((len(means),), 1 / len(means)), means, torch.full_like(means, 0.1))
-    chunks, previous = moments(x).split(CHUNK), -math.inf
+    chunks = moments(x).split(CHUNK)
+    previous = -math.inf
     parts = [expect(mixture, chunk)[0] for chunk in chunks]
     total = torch.stack(parts).sum(0)
     # Incremental EM (Neal and Hinton): the mixture moves after each chunk, and so settles sooner.
     for _ in range(steps - 1):
         likelihood = 0.0
         for number, chunk in enumerate(chunks):
-            sums, own = expect(maximise(total), chunk)
-            total, parts[number] = total + (sums - parts[number]), sums
-            likelihood += own / len(x)
+            sums, chunk_likelihood = expect(maximise(total), chunk)
+            total = total + (sums - parts[number])
+            parts[number] = sums
+            likelihood += chunk_likelihood / len(x)
         if abs(likelihood - previous) < TOLERANCE:
             break
         previous = likelihood
@@ -60,14 +62,16 @@ def fit_mixture(x: Tensor, gaussians: int, steps: int, seed: int) -> Mixture:
 
 
 def expect(mixture: Mixture, rows: Tensor) -> tuple[Tensor, float]:
-    """From rows of `moments`: their posterior-weighted sums (K, 2D + 1), and log-likelihood."""
-    peaks = (log_joint := products(rows, mixture.coefficients())).amax(1)
+    """The E step on rows of `moments`: posterior-weighted sums (K, 2D + 1), and log-likelihood."""
+    log_joint = products(rows, mixture.coefficients())
+    peaks = log_joint.amax(1)  # before `posteriors` overwrites it
     q = posteriors(log_joint)
     likelihood = (peaks - q.amax(1).log()).sum()  # p(x) = p(x, k) / p(k | x)
     return summed_products(q, rows).double(), float(likelihood)
 
 
 def maximise(sums: Tensor) -> Mixture:
+    """The M step: the mixture that best fits the sums from `expect`."""
     mass = sums[:, -1:].clamp(min=MIN_POSTERIOR)
     means, squares = (sums[:, :-1] / mass).chunk(2, dim=1)
     variances = (squares - means**2).clamp(min=MIN_VARIANCE)

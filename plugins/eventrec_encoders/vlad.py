@@ -43,6 +43,7 @@ class Vlad:
     def accumulate(self, descriptors: Tensor) -> Tensor:
         """(B, K, D): the sums of residuals to the nearest centre."""
         x, centres = project(descriptors, self.state), self.state["centres"]
+        # The least |x - c|^2 is at the greatest x.c - |c|^2 / 2.
         nearest = (x @ centres.T - 0.5 * centres.square().sum(1)).argmax(-1)
         sums = x.new_zeros(len(x), *centres.shape)
         photo = torch.arange(len(x), device=x.device)[:, None]

@@ -1,4 +1,4 @@
-"""What VGG, GoogLeNet and ResNet share: a chain of named steps that ends in class scores."""
+"""What VGG, GoogLeNet and ResNet share: a sequence of named steps that ends in class scores."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from eventrec.plugin import Layers, Preprocessing, Published, load_weights
 
 
-class Chain(nn.Module):
-    """Runs its steps in order, and keeps the results of those named in `outputs`.
+class TappedSequential(nn.Module):
+    """Like nn.Sequential, but returns the results of all the steps named in `outputs`.
 
     A step gives (B, C, H, W), or else (B, positions, C), which is averaged to 1 x 1 if kept.
     """
@@ -30,6 +30,9 @@ class Chain(nn.Module):
         return [maps[name] for name in self.outputs]
 
 
+Chain = TappedSequential  # its earlier name
+
+
 class ConvRelu(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1):
         super().__init__(inputs, outputs, size, stride, padding=size // 2)
@@ -43,11 +46,13 @@ class AveragePool(nn.Module):
         return x.mean((2, 3))[:, None]
 
 
-class ChainBackbone:
+class SequentialBackbone:
+    """A backbone whose subclass lists the network's `steps` in order."""
+
     layers: Layers  # the last is the class scores
     published: Published
     classes: int
-    bgr: bool = False
+    bgr: bool = False  # whether the published weights expect BGR pixels, as Caffe's do
 
     @property
     def preprocessing(self) -> Preprocessing:
@@ -61,22 +66,27 @@ class ChainBackbone:
         return layer
 
     def weights(self) -> None:
-        """The core fetches them, by the record."""
+        """None, since the core fetches the weights that `published` describes."""
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
         with torch.device("meta"):
             steps = self.steps()
         if weights:
-            # The whole file must fit, except for class scores that nobody asks for.
-            unused = {self.layers.pooled[-1]} - set(layers)
-            whole = Chain({name: steps[name] for name in steps if name not in unused}, ())
-            load_weights(whole, weights, lambda name: _unless(self.rename(name), unused))
-            if self.bgr:
-                first = next(iter(steps.values()))
-                first.weight = nn.Parameter(first.get_parameter("weight").flip(1))
-        needed = list(steps)[: 1 + max(map(list(steps).index, layers))]
-        return Chain({name: steps[name] for name in needed}, layers)
+            self._load(steps, layers, weights)
+        names = list(steps)
+        last = max(names.index(layer) for layer in layers)
+        return TappedSequential({name: steps[name] for name in names[: last + 1]}, layers)
 
+    def _load(self, steps: Mapping[str, nn.Module], layers: Sequence[str], weights: Path) -> None:
+        """The whole file must fit the steps, except for class scores that are not in `layers`."""
+        unused = {self.layers.pooled[-1]} - set(layers)
 
-def _unless(name: str | None, unused: set[str]) -> str | None:
-    return None if name in unused else name
+        def rename_or_skip(layer: str) -> str | None:
+            name = self.rename(layer)
+            return None if name in unused else name
+
+        used = {name: step for name, step in steps.items() if name not in unused}
+        load_weights(TappedSequential(used, ()), weights, rename_or_skip)
+        if self.bgr:  # reverse the first layer's input channels, so that it takes RGB
+            first = next(iter(steps.values()))
+            first.weight = nn.Parameter(first.get_parameter("weight").flip(1))

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import AveragePool, ChainBackbone, ConvRelu
+from eventrec_oscnn.chain import AveragePool, ConvRelu, SequentialBackbone
 
 # Channels of the branches: 1x1, 3x3 reduce, 3x3, 5x5 reduce, 5x5, pool projection.
 INCEPTIONS = {
@@ -52,7 +52,7 @@ class Inception(nn.Module):
         return torch.cat(branches, dim=1)
 
 
-class GoogLeNet(ChainBackbone):
+class GoogLeNet(SequentialBackbone):
     bgr = True
     layers = Layers(
         local=("conv1", "conv2", *INCEPTIONS),
@@ -73,9 +73,11 @@ class GoogLeNet(ChainBackbone):
         }
         channels = 192
         for name, widths in INCEPTIONS.items():
-            if name.endswith("a"):
-                steps[f"pool{int(name[-2]) - 1}"] = _pool()
-            steps[name] = block = Inception(channels, widths)
+            if name.endswith("a"):  # the first block of a stage
+                stage = int(name[-2])
+                steps[f"pool{stage - 1}"] = _pool()
+            block = Inception(channels, widths)
+            steps[name] = block
             channels = block.outputs
         return steps | {"pool5": AveragePool(), "loss3_classifier": nn.Linear(1024, self.classes)}
 

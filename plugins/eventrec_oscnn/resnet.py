@@ -5,12 +5,12 @@ from torch import nn
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import AveragePool, ChainBackbone
+from eventrec_oscnn.chain import AveragePool, SequentialBackbone
 
 _STAGES = ("layer1", "layer2", "layer3", "layer4")
 
 
-class ResNet(ChainBackbone):
+class ResNet(SequentialBackbone):
     architecture: str
     classes = 365
     layers = Layers(_STAGES, ("avgpool", "fc"), "layer4", "avgpool", _STAGES)

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import ChainBackbone, ConvRelu
+from eventrec_oscnn.chain import ConvRelu, SequentialBackbone
 
 WIDTHS = (64, 128, 256, 512, 512)
 
@@ -42,13 +42,15 @@ class DenseRelu(nn.Linear):
         return super().forward(x).relu_()
 
 
-class Vgg(ChainBackbone):
+class Vgg(SequentialBackbone):
     def steps(self) -> dict[str, nn.Module]:
         steps: dict[str, nn.Module] = {}
         channels = 3
         for name in self.layers.local:
-            stage = int(name[4])
-            steps[name] = ConvRelu(channels, channels := WIDTHS[stage - 1], 3)
+            stage = int(name[4])  # the 5 of "conv5_3"
+            width = WIDTHS[stage - 1]
+            steps[name] = ConvRelu(channels, width, 3)
+            channels = width
             if name in self.layers.stages:
                 steps[f"pool{stage}"] = nn.MaxPool2d(2)
         return steps | {
@@ -72,7 +74,7 @@ class TorchVgg(Vgg):
         for name in self.layers.local:
             names[f"features.{index}"] = name
             index += 3 if name in self.layers.stages else 2  # ReLUs and poolings are numbered too
-        # A Caffe file has our names but wants other pixels, so it must not pass.
+        # A Caffe file has our layer names but needs other preprocessing, so make it fail to load.
         return names.get(layer, f"{layer} (not torchvision's)")
 
 

@@ -22,11 +22,13 @@ def describe(name: str) -> tuple[Layers, Preprocessing]:
     channels[FEATURES] = model.num_features
     network, size = Tapped(model, list(channels)), max(config["input_size"][1:])
 
-    # Whole photos come in multiples of 16, which some networks that aren't marked fixed refuse.
+    # A whole photo's sides are multiples of 16. Some networks refuse those that aren't multiples
+    # of 32, although timm doesn't mark their input size as fixed. So try one.
     odd = size // 32 * 32 + 16
     shapes = None if config.get("fixed_input_size") else _shapes(network, odd, odd + 32)
     fixed = shapes is None
-    if shapes := shapes or _shapes(network, size, size):
+    shapes = shapes or _shapes(network, size, size)
+    if shapes:
         # Some declared modules never run, or give something other than a grid of the photo.
         local = [n for n, s in shapes.items() if s[:2] == (1, channels[n]) and s[2] > 1]
     else:
@@ -53,6 +55,7 @@ def describe(name: str) -> tuple[Layers, Preprocessing]:
 
 
 def _shapes(network: Tapped, height: int, width: int) -> dict[str, torch.Size] | None:
+    """The shape of each layer's map, or None if the network refuses an input of this size."""
     try:
         with torch.device("meta"), torch.no_grad():
             maps = network.maps(torch.empty(1, 3, height, width))

@@ -29,27 +29,27 @@ class Tapped(nn.Module):
         return [maps[name] for name in self.layers]
 
     def maps(self, x: Tensor) -> dict[str, Tensor]:
-        """Those of the layers that ran."""
+        """The maps by layer name. A layer that the model never ran is left out."""
         features = self.model.forward_features(x)
-        found, self._seen = self._seen | {FEATURES: _first(features)}, {}
-        shape = x.shape[2] / x.shape[3]
-        maps = {name: self._as_map(found[name], shape) for name in self.layers if name in found}
+        found = self._seen | {FEATURES: _first(features)}
+        self._seen = {}
+        aspect = x.shape[2] / x.shape[3]
+        maps = {name: self._as_map(found[name], aspect) for name in self.layers if name in found}
         for name in {POOLED, LOGITS} & set(self.layers):
             output = self.model.forward_head(features, pre_logits=name == POOLED)
-            maps[name] = self._as_map(output, shape).mean((2, 3), keepdim=True)
+            maps[name] = self._as_map(output, aspect).mean((2, 3), keepdim=True)
         return maps
 
-    def _as_map(self, output: Tensor, shape: float) -> Tensor:
-        """From (B, C), (B, tokens, C), (B, H, W, C) or (B, C, H, W). `shape` is H / W."""
+    def _as_map(self, output: Tensor, aspect: float) -> Tensor:
+        """From (B, C), (B, tokens, C), (B, H, W, C) or (B, C, H, W). `aspect` is H / W."""
         if output.ndim == 2:
             return output[..., None, None]
         if output.ndim == 4:
-            first, height, last = output.shape[1:]
-            channels_last = abs(math.log(first / height / shape)) < abs(
-                math.log(height / last / shape)
-            )
+            first, middle, last = output.shape[1:]
+            # H and W are the two neighbouring axes whose ratio is nearer to the photo's.
+            channels_last = _misfit(first, middle, aspect) < _misfit(middle, last, aspect)
             return output.permute(0, 3, 1, 2) if channels_last else output
-        height, width = _grid(output.shape[1], shape)
+        height, width = _grid(output.shape[1], aspect)
         return torch.unflatten(output[:, -height * width :].transpose(1, 2), 2, (height, width))
 
 
@@ -59,8 +59,13 @@ def _first(output: Any) -> Tensor:
     return tensor
 
 
-def _grid(tokens: int, shape: float) -> tuple[int, int]:
+def _grid(tokens: int, aspect: float) -> tuple[int, int]:
     """The patch grid; the few tokens left over are the class and register tokens in front."""
     grids = [(height, tokens // height) for height in range(1, tokens + 1)]
     full = [grid for grid in grids if tokens - math.prod(grid) <= 9]
-    return min(full, key=lambda grid: abs(math.log(grid[0] / grid[1] / shape)))
+    return min(full, key=lambda grid: _misfit(grid[0], grid[1], aspect))
+
+
+def _misfit(height: int, width: int, aspect: float) -> float:
+    """How far height / width is from `aspect`. Zero if they are equal."""
+    return abs(math.log(height / width / aspect))

@@ -22,6 +22,7 @@ StrPath = str | os.PathLike[str]
 MAX_TEXT_BYTES = 500_000_000
 MAX_BYTES = 20 * 10**9  # of a model, a weights file or a download
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+# A file being written is named .eventrec-MACHINE-PID-RANDOM.partial.
 _PARTIAL = f".eventrec-{zlib.crc32(os.fsencode(platform.node())):08x}-"
 
 
@@ -43,7 +44,7 @@ def sha256(path: Path) -> str:
 
 
 def fingerprint(digest: str) -> int:
-    """Enough of a SHA-256 to recognise a photo, as a number that a tensor holds."""
+    """The first 60 bits of a SHA-256: enough to recognise a photo, and they fit in an int64."""
     return int(digest[:15], 16)
 
 
@@ -53,7 +54,7 @@ def check_size(name: object, size: int, limit: int = MAX_BYTES) -> None:
 
 
 def check_unpacked_size(archive: Path) -> None:
-    """A ZIP file gives no more bytes than its directory says."""
+    """Refuse a ZIP file that is too large unpacked. zipfile never exceeds the sizes it lists."""
     import zipfile
 
     with zipfile.ZipFile(archive) as opened:
@@ -95,9 +96,11 @@ def atomic(path: Path) -> Iterator[Path]:
 def _sweep(folder: Path) -> None:
     """Delete what this machine's killed processes left half written."""
     with suppress(OSError, ValueError), os.scandir(folder) as scan:
-        for entry in (entry for entry in scan if entry.name.startswith(_PARTIAL)):
-            if not _running(int(entry.name.split("-")[2])):
-                os.unlink(entry)
+        for entry in scan:
+            if entry.name.startswith(_PARTIAL):
+                pid = int(entry.name.removeprefix(_PARTIAL).split("-")[0])
+                if not _running(pid):
+                    os.unlink(entry)
 
 
 def _running(pid: int) -> bool:

@@ -29,7 +29,8 @@ def write_tensors(
     for name, tensor in tensors.items():
         tensor = tensor.detach().cpu().contiguous()
         memory = tensor.untyped_storage().data_ptr()
-        plain[name] = tensor.clone() if memory in seen else tensor  # safetensors shares nothing
+        # safetensors refuses tensors that share memory.
+        plain[name] = tensor.clone() if memory in seen else tensor
         seen.add(memory)
     with atomic(path) as partial:
         partial.touch()
@@ -52,7 +53,7 @@ def write_checked(
 def read_checked(
     path: Path, kind: str, version: int, header: type[Header], *, with_tensors: bool = True
 ) -> tuple[Header, dict[str, Tensor]]:
-    """Without the tensors, the checksum goes unchecked."""
+    """The header and tensors that `write_checked` wrote. The checksum needs `with_tensors`."""
     from safetensors import SafetensorError, safe_open
 
     open_regular(path).close()
@@ -60,11 +61,14 @@ def read_checked(
     try:
         with safe_open(path, "pt") as file:
             about: dict[str, Any] = file.metadata() or {}
-            if (held := about.get("eventrec", "set of other tensors")) != kind:
+            held = about.get("eventrec", "set of other tensors")
+            if held != kind:
                 raise ValueError(f"it holds a {held}")
-            if (found := int(about.get("format", ""))) > version:
+            found = int(about.get("format", ""))
+            if found > version:
                 raise EventrecError(f"{path} has the newer format {found}; upgrade eventrec.")
-            tensors = {name: file.get_tensor(name) for name in file.keys() if with_tensors}  # noqa: SIM118
+            names = file.keys() if with_tensors else []
+            tensors = {name: file.get_tensor(name) for name in names}
         text = about.get("header", "")
         if with_tensors and checksum(text, tensors) != about.get("sha256"):
             raise ValueError("its checksum is wrong")
@@ -87,6 +91,7 @@ def checksum(text: str, tensors: Mapping[str, Tensor]) -> str:
 
 
 def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """The tensors with "PREFIX." in front of their names."""
     return {f"{prefix}.{name}": tensor for name, tensor in tensors.items()}
 
 

@@ -22,7 +22,7 @@ DEFAULT_LIMIT = 20 * 10**9
 SCRATCH_LIMIT = 10**9
 FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
-MARKED_TOGETHER = 4096
+MARKED_TOGETHER = 4096  # reads, before their times of use are written
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 # When two connections switch a new file to WAL at once, SQLite fails one instead of waiting.
 _opening = threading.Lock()
@@ -60,8 +60,9 @@ class Cache:
 
     def __init__(self, folder: Path | None = None, started: int | None = None, quiet: bool = False):
         self.folder = folder or cache_folder()
-        self.adding, self._quiet = True, quiet
-        self.tuned_folder = self.folder / "finetuned"  # outside the cap: hours of work each
+        self.adding = True  # until the cache is full or closed
+        self._quiet = quiet
+        self.tuned_folder = self.folder / "finetuned"  # never evicted: each took hours
         self._file = self.folder / "maps.sqlite"
         self._started = started or time.time_ns()
         self._lock = threading.RLock()
@@ -70,9 +71,10 @@ class Cache:
         self._db: sqlite3.Connection | None = None
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if (limit := self.folder / "limit").exists():
+            limit_file = self.folder / "limit"
+            if limit_file.exists():
                 with suppress(ValueError):
-                    self._limit = int(limit.read_text())
+                    self._limit = int(limit_file.read_text())
             self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
             with _opening:
                 self._db.executescript(_SCHEMA)
@@ -97,12 +99,15 @@ class Cache:
         return str(row[0]) if row else None
 
     def digest(self, path: Path) -> str:
-        if not (digest := self.known_digest(path)):
-            self.remember(stamp(path), digest := sha256(path))
+        digest = self.known_digest(path)
+        if not digest:
+            stamped = stamp(path)
+            digest = sha256(path)
+            self.remember(stamped, digest)
         return digest
 
     def remember(self, stamped: tuple[bytes, str], digest: str) -> None:
-        """`stamped` is from before the file was read."""
+        """Record a file's SHA-256. Take `stamped` before reading the file, in case it changes."""
         with self._transaction() as db:
             if db:
                 db.execute("REPLACE INTO files VALUES (?, ?, ?)", (*stamped, digest))
@@ -144,27 +149,34 @@ class Cache:
                     db.execute("INSERT INTO blobs VALUES (?, ?, ?)", blob)
 
     def get_file(self, key: bytes) -> Path | None:
-        """An entry from `put_file`, if its file is whole."""
+        """The file that `put_file` stored, unless it is missing or damaged."""
         path = self.folder / "files" / key.hex()
         with suppress(OSError):
-            if (kept := self.get(key)) and kept.decode() == self.digest(path):
+            expected = self.get(key)
+            if expected and expected.decode() == self.digest(path):
                 path.with_suffix(".used").touch()
                 return path
         return None
 
     def put_file(self, key: bytes, data: bytes | memoryview) -> None:
-        """An entry that is large, or to be mapped. Those unused for longest make room for it."""
+        """Store data that is large, or will be memory-mapped, as a file of its own.
+
+        The least recently used files are evicted to make room for it.
+        """
         path = self.folder / "files" / key.hex()
         with self._transaction() as db, suppress(OSError):
             if not db:
                 return
             db.execute("DELETE FROM entries WHERE key = ?", (key,))
+            # Beside each file, an empty NAME.used has the time of its last use. Newest first:
             marks = sorted(path.parent.glob("*.used"), key=lambda mark: -mark.stat().st_mtime_ns)
             room = FILES_LIMIT - len(data)
             for mark in marks:
-                room -= _bytes_in(mark.with_suffix(""))
-                for file in (mark.with_suffix(""), mark) if room < 0 else ():
+                file = mark.with_suffix("")
+                room -= _bytes_in(file)
+                if room < 0:
                     file.unlink(missing_ok=True)
+                    mark.unlink(missing_ok=True)
         with suppress(OSError):
             with atomic(path) as partial:
                 partial.write_bytes(data)
@@ -176,8 +188,9 @@ class Cache:
         with self._transaction() as db:
             if db:
                 entries, size = db.execute("SELECT count(*) FROM entries").fetchone()[0], _size(db)
-        others = map(_bytes_in, (self.tuned_folder, self.folder / CONVERTED))
-        return CacheInfo(self.folder, entries, size, self._limit, *others)
+        finetuned_size = _bytes_in(self.tuned_folder)
+        converted_size = _bytes_in(self.folder / CONVERTED)
+        return CacheInfo(self.folder, entries, size, self._limit, finetuned_size, converted_size)
 
     def set_limit(self, limit: int) -> None:
         """Keep this size cap for later jobs, and evict down to it now."""
@@ -191,8 +204,9 @@ class Cache:
 
     def clear(self, finetuned: bool = False) -> None:
         self.close()
-        for folder in (self.folder / CONVERTED, *[self.tuned_folder] * finetuned):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(self.folder / CONVERTED, ignore_errors=True)
+        if finetuned:
+            shutil.rmtree(self.tuned_folder, ignore_errors=True)
         self._delete()
 
     def _delete(self) -> None:
@@ -207,16 +221,17 @@ class Cache:
 
     def _mark_used(self) -> None:
         with self._transaction() as db:
-            marks, self._used = [(time.time_ns(), key) for key in self._used], []
+            marks = [(time.time_ns(), key) for key in self._used]
+            self._used = []
             if db and marks:
                 db.executemany("UPDATE entries SET used = ? WHERE key = ?", marks)
 
     def _make_room(self, db: sqlite3.Connection, needed: int, used_before: int) -> bool:
+        """Evict entries last used before that time, oldest first. Returns whether there is room."""
         oldest = "SELECT id FROM entries WHERE used < ? ORDER BY used LIMIT 1"
         while _size(db) + needed > self._limit:
-            if not db.execute(
-                f"DELETE FROM entries WHERE id = ({oldest})", (used_before,)
-            ).rowcount:
+            deleted = db.execute(f"DELETE FROM entries WHERE id = ({oldest})", (used_before,))
+            if not deleted.rowcount:
                 return False
         return True
 
@@ -232,11 +247,10 @@ class Cache:
     def _give_up(self, error: Exception) -> None:
         self._used = []
         self.close()
-        words = "Going on without the cache in %s (%s)."
-        log.log(
-            logging.DEBUG if self._quiet else logging.WARNING, words, self.folder, reason(error)
-        )
-        if getattr(error, "sqlite_errorcode", 0) % 256 in _DAMAGED:
+        level = logging.DEBUG if self._quiet else logging.WARNING
+        log.log(level, "Going on without the cache in %s (%s).", self.folder, reason(error))
+        primary_code = getattr(error, "sqlite_errorcode", 0) % 256
+        if primary_code in _DAMAGED:
             with suppress(OSError):
                 self._delete()  # so that the next job has a cache again
 

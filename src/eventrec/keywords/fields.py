@@ -6,7 +6,7 @@ from eventrec.keywords.xmp import Packet
 from eventrec.terminal import printable
 
 FLAT = "dc:subject"
-# What parts a keyword's levels, and the look-alike that stands for it inside a name.
+# Each field's separator of levels, and the full-width character that replaces it inside a name.
 _SEPARATORS = {"lr:hierarchicalSubject": ("|", "\uff5c"), "digiKam:TagsList": ("/", "\uff0f")}
 FIELDS = (FLAT, *_SEPARATORS)
 
@@ -22,7 +22,10 @@ def spell(keyword: Keyword, field: str) -> str:
 
 
 def keywords_in(packets: Sequence[Packet], flat: Iterable[str]) -> list[Keyword]:
-    """Of all fields, each once. Catalogues repeat a keyword's levels as flat keywords."""
+    """The keywords in all fields of the packets and in `flat`, each once.
+
+    Catalogues repeat a nested keyword's levels as flat keywords; those repeats are left out.
+    """
     nested = [
         tuple(name.replace(look_alike, separator) for name in value.split(separator))
         for field, (separator, look_alike) in _SEPARATORS.items()

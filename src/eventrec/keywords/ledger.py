@@ -1,4 +1,4 @@
-"""Changing a photo's keyword in a sidecar, with a record by which the change can be undone."""
+"""Changes a photo's keyword in a sidecar, and records the change there so it can be undone."""
 
 import json
 from collections.abc import Callable
@@ -11,20 +11,25 @@ import msgspec
 from eventrec.keywords.fields import FIELDS, Keyword, keywords_in, spell
 from eventrec.keywords.xmp import BadXmp, Packet
 
-# Lists of JSON text, since programs that rewrite a sidecar keep text as it is, unlike structures.
+# The records are lists of JSON strings: other programs keep text intact, but not XMP structures.
 ADDED, CREATED = "eventrec:Added", "eventrec:Created"
 
 Embedded = Callable[[], tuple[list[Packet], list[str]]]
 
 
 class Added(NamedTuple):
+    """A value that eventrec added to a field."""
+
     photo: str  # its file name
     field: str
     value: str
 
 
 class Created(NamedTuple):
-    """A field that the sidecar lacked. It would hide keywords found elsewhere, so it has copies."""
+    """A field that eventrec created in the sidecar.
+
+    Catalogues then ignore the user's keywords elsewhere, so those are copied into the field.
+    """
 
     field: str
     copies: list[str]
@@ -41,17 +46,25 @@ class Ledger:
         self.copies = dict(created)
 
     def of(self, photo: str) -> list[Added]:
-        """Photos that share a sidecar differ in their suffix, which also outlasts a renaming."""
+        """What was added for this photo.
+
+        It is matched by suffix, which tells apart the photos that share a sidecar (a.jpg and
+        a.nef) and survives renaming.
+        """
         suffix = PurePath(photo).suffix.lower()
         return [entry for entry in self.added if PurePath(entry.photo).suffix.lower() == suffix]
 
     def set(self, photo: str, keyword: Keyword | None, embedded: Embedded) -> bool:
         """Make `keyword` the only one added for this photo. Returns whether anything changed."""
         before, earlier = self._state(), self.of(photo)
-        wanted = [Added(photo, field, spell(keyword, field)) for field in FIELDS if keyword]
+        wanted = []
+        if keyword:
+            wanted = [Added(photo, field, spell(keyword, field)) for field in FIELDS]
         visible = cache(lambda: self._visible(embedded))
-        for entry in wanted:  # all copies first, so that the new keyword isn't taken for one
-            new_here = entry.field in self.copies and entry.field not in (e.field for e in earlier)
+        # Copy the user's keywords first, so that the new keyword isn't mistaken for one of them.
+        earlier_fields = {entry.field for entry in earlier}
+        for entry in wanted:
+            new_here = entry.field in self.copies and entry.field not in earlier_fields
             if new_here or not self.packet.has(entry.field):
                 self._copy(entry.field, visible())
         kept = [entry for entry in wanted if self._claim(entry)]
@@ -60,17 +73,28 @@ class Ledger:
         for _, field, value in earlier:
             if not self._is_ours(field, value):
                 self.packet.remove(field, value)
-        for field in [f for f in self.copies if f not in (entry.field for entry in self.added)]:
-            copies = self.copies.pop(field)
-            if all(value in copies for value in self.packet.values(field)):  # else the user's now
-                self.packet.drop(field)
+        self._drop_unused_fields()
         if self._state() == before:
             return False
-        for field, records in ((ADDED, self.added), (CREATED, self.copies.items())):
-            self.packet.drop(field)
-            for record in records:
-                self.packet.add(field, json.dumps(record))
+        self._write_records()
         return True
+
+    def _drop_unused_fields(self) -> None:
+        """Remove the fields that eventrec created and no longer uses, unless the user now does."""
+        in_use = {entry.field for entry in self.added}
+        unused = [field for field in self.copies if field not in in_use]
+        for field in unused:
+            copies = self.copies.pop(field)
+            if all(value in copies for value in self.packet.values(field)):
+                self.packet.drop(field)
+
+    def _write_records(self) -> None:
+        self.packet.drop(ADDED)
+        for entry in self.added:
+            self.packet.add(ADDED, json.dumps(entry))
+        self.packet.drop(CREATED)
+        for field, copies in self.copies.items():
+            self.packet.add(CREATED, json.dumps(Created(field, copies)))
 
     def _claim(self, entry: Added) -> bool:
         """Put the value in its field. Returns False if the user has it there already."""
@@ -80,7 +104,7 @@ class Ledger:
         return True
 
     def _is_ours(self, field: str, value: str) -> bool:
-        claimed = any(entry[1:] == (field, value) for entry in self.added)
+        claimed = any(entry.field == field and entry.value == value for entry in self.added)
         return claimed or value in self.copies.get(field, ())
 
     def _visible(self, embedded: Embedded) -> list[Keyword]:

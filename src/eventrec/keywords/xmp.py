@@ -1,4 +1,4 @@
-"""An XMP packet's lists of text. All else in the packet is kept as it was parsed."""
+"""Reads and edits the lists of text in an XMP packet, and leaves the rest of it unchanged."""
 
 from typing import Self
 
@@ -40,7 +40,8 @@ class Packet:
             root = etree.fromstring(data, etree.XMLParser(resolve_entities=False, recover=recover))
         except etree.XMLSyntaxError as error:
             raise BadXmp(f"not well-formed XML ({reason(error).partition(' (<')[0]})") from None
-        if root is None or (rdf := next(root.iter(_tag("rdf:RDF")), None)) is None:
+        rdf = None if root is None else next(root.iter(_tag("rdf:RDF")), None)
+        if rdf is None:
             raise BadXmp("not XMP")
         if root.getroottree().docinfo.doctype:
             raise BadXmp("not XMP, which has no DOCTYPE")
@@ -51,7 +52,7 @@ class Packet:
 
     @property
     def blank(self) -> bool:
-        """Whether eventrec began it, and it holds nothing."""
+        """Whether eventrec created the packet and it is empty."""
         maker = self._rdf.getroottree().getroot().get("{adobe:ns:meta/}xmptk")
         return maker == "eventrec" and not len(self._rdf)
 
@@ -65,24 +66,28 @@ class Packet:
     def add(self, field: str, value: str) -> None:
         if not self.has(field):
             self._create(field)
-        if not (lists := self._find(f"*/{field}/*[self::rdf:Bag or self::rdf:Seq]")):
+        lists = self._find(f"*/{field}/*[self::rdf:Bag or self::rdf:Seq]")
+        if not lists:
             raise BadXmp(f"its {field} is not a list")
         _append(lists[0], "rdf:li").text = value
 
     def remove(self, field: str, value: str) -> None:
-        for item in [li for li in self._find(f"*/{field}//rdf:li") if _text(li) == value][-1:]:
-            _detach(item)
+        """Remove the last item with this value, if there is one."""
+        items = [item for item in self._find(f"*/{field}//rdf:li") if _text(item) == value]
+        if items:
+            _detach(items[-1])
 
     def drop(self, field: str) -> None:
-        """With its description, if that is left empty."""
+        """Remove the field, and its rdf:Description if that is left empty."""
         for element in self._find(f"*/{field}"):
             description = _detach(element)
             if not len(description) and set(description.keys()) <= {_tag("rdf:about")}:
                 _detach(description)
 
     def _create(self, field: str) -> None:
-        """In a description of its own, so that the others keep their namespaces as they are."""
-        about = "".join(map(str, self._find("*/@rdf:about")[:1]))  # they must all agree
+        """Add the field in a new rdf:Description, so that the others' namespaces don't change."""
+        existing = self._find("*/@rdf:about")
+        about = str(existing[0]) if existing else ""  # all descriptions must have the same
         prefix = field.partition(":")[0]
         description = _append(self._rdf, "rdf:Description", {prefix: NAMESPACES[prefix]})
         description.set(_tag("rdf:about"), about)
@@ -109,7 +114,7 @@ def _append(parent: Element, field: str, namespaces: dict[str, str] | None = Non
 
 
 def _detach(element: Element) -> Element:
-    """Returns its parent."""
+    """Remove the element from its parent, and return the parent."""
     parent = element.getparent()
     assert parent is not None
     parent.remove(element)

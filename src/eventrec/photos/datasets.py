@@ -38,12 +38,13 @@ def dataset(name: str) -> Path:
 
 
 def _make_once(folder: Path, fill: Callable[[Path], None]) -> None:
-    """The folder appears whole or not at all."""
+    """Unless the folder exists, fill a temporary one and rename it, so it is never incomplete."""
     if folder.exists():
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
-        fill(made := Path(scratch, folder.name))
+        made = Path(scratch, folder.name)
+        fill(made)
         try:
             made.rename(folder)
         except OSError:

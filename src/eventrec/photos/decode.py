@@ -2,7 +2,6 @@
 
 import io
 import threading
-from contextlib import nullcontext
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -17,8 +16,10 @@ from eventrec.photos.find import is_raw
 
 MAX_PIXELS = 300_000_000
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
-LARGE, _one_at_a_time = 50_000_000, threading.Lock()  # since each takes up to gigabytes
-# Named, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
+# Photos with more pixels than this are decoded one at a time, since each can take gigabytes.
+LARGE = 50_000_000
+_one_at_a_time = threading.Lock()
+# Listed, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
 # Part of every cache key: raise it when a change here or in the views alters any pixel.
 VERSION = 1
@@ -52,7 +53,9 @@ def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
             # A HEIC's draft is its embedded thumbnail, whose pixels differ from the photo's.
             if short_side and image.format != "HEIF":
                 image.draft(None, (short_side, short_side))
-            with _one_at_a_time if image.width * image.height > LARGE else nullcontext():
+            if image.width * image.height <= LARGE:
+                return _convert(image, short_side)
+            with _one_at_a_time:
                 return _convert(image, short_side)
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
@@ -81,7 +84,8 @@ def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
     profile = image.info.get("icc_profile")
 
     image = _eight_bit(image)
-    if short_side and (factor := min(image.size) // (2 * short_side)) > 1:
+    factor = min(image.size) // (2 * short_side) if short_side else 1
+    if factor > 1:
         image = image.reduce(factor)
     alpha = image.getchannel("A") if image.mode in ("LA", "RGBA") else None
     if alpha:
@@ -104,6 +108,7 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     """To L, LA, RGB, RGBA or CMYK."""
     if image.mode.startswith(("I", "F")):  # Pillow's `convert` would clip these to white
         values = np.nan_to_num(np.asarray(image, dtype=np.float32))
+        # The file doesn't say which value is white, so take the lowest usual one that fits.
         whites = (1, 255, 65535) if image.mode == "F" else (65535,)
         white = next((level for level in whites if values.max() < 2 * level), values.max())
         grey = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))

@@ -110,7 +110,8 @@ class Picture:
             self.disc(x + 90 * math.cos(angle), feet - 195 * math.sin(angle), 9, flower)
         side = self.random.choice((-26, 26))
         self.person(x - side, feet, 125, "black")
-        self.person(bride := x + side, feet, 118, "white")
+        bride = x + side
+        self.person(bride, feet, 118, "white")
         self.draw.polygon((bride, feet - 80, bride - 38, feet + 3, bride + 38, feet + 3), "white")
 
 
@@ -121,7 +122,8 @@ def draw_example(folder: Path) -> None:
     """Write `folder`/train/EVENT and `folder`/val/EVENT."""
     for split, count in PICTURES.items():
         for event in EVENTS:
-            (album := folder / split / event.__name__).mkdir(parents=True)
+            album = folder / split / event.__name__
+            album.mkdir(parents=True)
             for number in range(count):
                 picture = _drawn(event, f"{split} {event.__name__} {number}")
                 picture.save(album / f"{number:02}.jpg", quality=90)
@@ -132,5 +134,6 @@ def one_of_each() -> list[Image.Image]:
 
 
 def _drawn(event: Callable[[Picture], None], seed: str) -> Image.Image:
-    event(picture := Picture(seed))
+    picture = Picture(seed)
+    event(picture)
     return picture.image

@@ -32,7 +32,7 @@ class LeftOut:
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
     unsupported: Counter[str] = field(default_factory=Counter)  # files of each suffix
     unlabelled: int = 0
-    read: set[Path] = field(default_factory=set, repr=False)  # tried early, and found whole
+    read: set[Path] = field(default_factory=set, repr=False)  # known to decode without error
 
     def skip(self, path: Path, why: str) -> None:
         if path not in self.skipped:
@@ -58,7 +58,7 @@ def is_raw(name: str) -> bool:
 
 
 def entries(folder: Path) -> list[os.DirEntry[str]]:
-    """What a person would see in the folder, by name."""
+    """The folder's entries sorted by name, without hidden and system files."""
     with os.scandir(folder) as scan:
         shown = [e for e in scan if e.name[0] != "." and e.name.lower() not in _SYSTEM_NAMES]
     return sorted(shown, key=lambda entry: entry.name)
@@ -70,7 +70,8 @@ def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
     seen = set(folder.resolve().parents)
 
     def visit(current: Path) -> Iterator[Path]:
-        if (real := current.resolve()) in seen:
+        real = current.resolve()
+        if real in seen:
             return
         seen.add(real)
         try:
@@ -80,7 +81,9 @@ def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
             return
         for entry in found:
             path = current / entry.name
-            if path.is_dir() if entry.is_symlink() else entry.is_dir():
+            # For a link that points at itself, `entry.is_dir` raises and `path.is_dir` doesn't.
+            is_folder = path.is_dir() if entry.is_symlink() else entry.is_dir()
+            if is_folder:
                 yield from visit(path)
             elif is_photo(entry.name):
                 yield path
@@ -95,10 +98,8 @@ def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Seque
     paths = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
     for path in paths:
         must_exist(path)
-    found = (
-        photo for path in paths for photo in (walk(path, left_out) if path.is_dir() else [path])
-    )
-    if len(photos := PathList(islice(found, MAX_PHOTOS + 1))) > MAX_PHOTOS:
+    photos = PathList(islice(_expand_folders(paths, left_out), MAX_PHOTOS + 1))
+    if len(photos) > MAX_PHOTOS:
         raise EventrecError(
             f"That is over the limit of {MAX_PHOTOS:,} photos; take a part at a time."
         )
@@ -107,13 +108,22 @@ def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Seque
     return photos
 
 
+def _expand_folders(paths: Iterable[Path], left_out: LeftOut) -> Iterator[Path]:
+    for path in paths:
+        if path.is_dir():
+            yield from walk(path, left_out)
+        else:
+            yield path
+
+
 def must_exist(path: Path) -> None:
     if not path.exists():
         raise EventrecError(f"{path} does not exist; check the path.")
 
 
 def no_photos(where: object, left_out: LeftOut) -> EventrecError:
-    only = f", only {summary}" if (summary := left_out.summary()) else ""
+    summary = left_out.summary()
+    only = f", only {summary}" if summary else ""
     return EventrecError(
         f"There are no photos in {where}{only}; "
         "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF and camera raw files."

@@ -14,9 +14,13 @@ from eventrec.words.lists import class_name
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
 SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
 }
 _LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
 _ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
@@ -65,20 +69,22 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
     start = next((n for n, (_, cells) in enumerate(rows) if any(map(is_photo, cells))), None)
     if start is None:
         return
+    # Above the first row that names a photo are titles and headings.
     above = [cells for _, cells in rows[:start]]
     path, label, split = _columns(file, above, [cells for _, cells in rows[start:]])
-    headed = max(map(len, above), default=0)
+    heading_count = max(map(len, above), default=0)
     for line, cells in rows:
         by_column: dict[int | None, str] = dict(enumerate(cells))
         name, event, part = (by_column.get(column, "") for column in (path, label, split))
-        if label == headed - 1 and any(cells[headed:]):
+        if label == heading_count - 1 and any(cells[heading_count:]):
             raise EventrecError(
                 f"{file}, line {line} has more cells than the headings; "
                 "if its label holds the separator, put it in quotation marks."
             )
+        suffix = _HAS_SUFFIX.search(name)
         if is_photo(name) and "\0" not in name:
             yield line, name, event, part
-        elif not is_photo(name) and (suffix := _HAS_SUFFIX.search(name)):
+        elif not is_photo(name) and suffix:
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
         elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
@@ -115,14 +121,17 @@ def _is_list_line(line: str) -> bool:
 
 
 def _text(cell: str) -> str:
-    """Without padding, or the apostrophe that keeps a spreadsheet from running a cell."""
+    """The cell without spaces around it, or the apostrophe that marks "=1+1" as not a formula."""
     return re.sub(r"^'(?=[=+\-@])", "", cell.strip())
 
 
 def _columns(
     file: Path, above: list[list[str]], rows: list[list[str]]
 ) -> tuple[int, int | None, int | None]:
-    """The columns of the path, label and split, by heading or because there is no other."""
+    """The columns of the path, label and split, found by their headings.
+
+    Without a heading, the label is in the only column that is left.
+    """
     photos = [number for number, cell in enumerate(rows[0]) if is_photo(cell)]
     headers = [[cell.casefold() for cell in cells] for cells in reversed(above) if any(cells)]
     header = next((cells for cells in headers if set(cells) & set(_LABEL_HEADINGS)), [])
@@ -131,7 +140,8 @@ def _columns(
         raise EventrecError(f"{file} has two columns headed '{header[label]}'; rename one.")
     header = header or (headers[0] if headers else [])
     split = header.index("split") if "split" in header else None
-    path = next((number for number in photos if "path" in "".join(header[number:][:1])), photos[0])
+    headed_path = [number for number in photos if number < len(header) and "path" in header[number]]
+    path = headed_path[0] if headed_path else photos[0]
     if label is None:
         named = [cells for cells in rows if any(map(is_photo, cells))]
         filled = {number for cells in named for number, cell in enumerate(cells) if cell}
@@ -147,10 +157,14 @@ def _columns(
 
 def _locate(folder: Path, name: str) -> Path:
     """The file that a name means, also when another system wrote the list."""
-    if os.path.exists(path := folder / name):
+    path = folder / name
+    if os.path.exists(path):
         return path
     plain = name.replace("\\", "/")
     # What CSV can't hold, such as bytes that aren't UTF-8, eventrec writes as an escape.
     unescaped = _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), name)
     spellings = (plain, *(unicodedata.normalize(form, plain) for form in ("NFC", "NFD")), unescaped)
-    return next(filter(os.path.exists, (folder / text for text in spellings)), folder / plain)
+    for spelling in spellings:
+        if os.path.exists(folder / spelling):
+            return folder / spelling
+    return folder / plain

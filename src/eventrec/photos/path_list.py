@@ -10,20 +10,24 @@ from typing import Any
 
 
 class PathList(Sequence[Path]):
-    """For one thread."""
+    """The paths' bytes are in a temporary file, and their offsets in memory. Not thread-safe."""
 
     def __init__(self, paths: Iterable[Path]):
         self._file = tempfile.SpooledTemporaryFile(2**20)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._ends = array("Q", [0])
         for path in paths:
-            self._ends.append(self._ends[-1] + self._file.write(os.fsencode(path)))
+            size = self._file.write(os.fsencode(path))
+            self._ends.append(self._ends[-1] + size)
 
     def __len__(self) -> int:
         return len(self._ends) - 1
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(place := range(len(self))[index], range):
-            return [self[number] for number in place]
-        start = self._file.seek(self._ends[place])
-        return Path(os.fsdecode(self._file.read(self._ends[place + 1] - start)))
+        places = range(len(self))
+        if isinstance(index, slice):
+            return [self[place] for place in places[index]]
+        place = places[index]  # resolves a negative index, or raises IndexError
+        start, end = self._ends[place], self._ends[place + 1]
+        self._file.seek(start)
+        return Path(os.fsdecode(self._file.read(end - start)))

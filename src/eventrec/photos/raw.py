@@ -6,12 +6,15 @@ from typing import BinaryIO
 import rawpy
 from PIL import ExifTags, Image
 
-_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # EXIF's, for each of LibRaw's
+_ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # the EXIF orientation for each of LibRaw's `flip` values
 SMALLEST = 256  # a preview with a shorter side is only a thumbnail
 
 
 def preview(file: BinaryIO) -> Image.Image | None:
-    """Or else the sensor's data, developed at half size. None if the file is not raw after all."""
+    """The embedded preview, or the sensor's data at half size if that is missing or too small.
+
+    Returns None if the file is not a raw file.
+    """
     try:
         with rawpy.imread(file) as raw:
             image = _embedded(raw)

@@ -1,7 +1,9 @@
 """Finding near-duplicates without a network, from grey thumbnails of 32 x 32.
 
-Coarse patterns pick each photo's candidates. A pair matches if some crop of one has the finer
-pattern of the other, which outlasts resizing, compression, and changes of tone and colour.
+A photo is described by its low DCT frequencies, as in a perceptual hash. The lowest 6 x 6 (the
+coarse pattern) find each photo's candidates. A pair matches if some crop of one photo has the
+same 12 x 12 (the fine pattern) as the other. That survives resizing, compression, and changes of
+tone and colour.
 """
 
 import math
@@ -15,9 +17,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 SIDE = 32
-CANDIDATES, PROMISING = 6, 0.7  # of each view of a photo; the least cosine of coarse patterns
-# Each pass tries so many cuts from each side, up to CUT, and needs this cosine of fine patterns.
-CUT, PASSES = 0.2, ((4, 0.6), (9, 0.85))
+CANDIDATES = 6  # nearest neighbours of each view of a photo
+PROMISING = 0.7  # the least cosine between a candidate's coarse pattern and the photo's
+CUT = 0.2  # the most that a crop takes from each side
+# A quick pass, then a thorough one: how many crops of each side it tries, and the least cosine
+# between fine patterns that a pair needs.
+PASSES = ((4, 0.6), (9, 0.85))
 EXACT_UP_TO = 10_000  # photos; more are searched through an index
 _FAINT = 0.02  # a pattern below this is noise on a blank photo
 
@@ -27,20 +32,24 @@ def sketch(photo: Image.Image) -> bytes:
 
 
 def families(sketches: bytes | bytearray) -> list[int]:
-    """For sketches laid end to end, a number each. A chain of matches shares one."""
+    """A group number for each of the concatenated sketches.
+
+    Sketches that match, directly or through others, have the same number.
+    """
     pixels = np.frombuffer(sketches, f"V{SIDE * SIDE}")
     distinct, places = np.unique(pixels, return_inverse=True)
     grey = torch.from_numpy(distinct.view(np.uint8).reshape(-1, SIDE, SIDE))
     ends = torch.cat([*_matches(grey)]).T.numpy()
     graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(len(grey),) * 2)
     numbers = csgraph.connected_components(graph, directed=False)[1][places]
-    blank = ~_patterns(grey, 0).any(1).numpy()[places]  # and so like nothing, even if equal
+    # A blank photo gets a group of its own, even if another's sketch is equal.
+    blank = ~_patterns(grey, 0).any(1).numpy()[places]
     found: list[int] = np.where(blank, len(grey) + np.arange(len(places)), numbers).tolist()
     return found
 
 
 def _matches(grey: Tensor) -> Iterator[Tensor]:
-    """Blocks of pairs (P, 2)."""
+    """The matching pairs of indices (P, 2): first as the photos are, then with one mirrored."""
     whole = _patterns(grey, 0)
     for mirrored, cuts in ((False, (0, 0.08)), (True, (0,))):
         seen = grey.flip(2) if mirrored else grey
@@ -49,7 +58,8 @@ def _matches(grey: Tensor) -> Iterator[Tensor]:
         for steps, least in PASSES:
             crops = torch.linspace(0, CUT, steps).tolist()
             spans = torch.stack([_waves(a, 1 - b, range(1, 13)) for a in crops for b in crops])
-            cosines = torch.empty(len(pairs))  # in place: many small results would pin the heap
+            # Filled in place, since many small result tensors would fragment the heap.
+            cosines = torch.empty(len(pairs))
             for block, out in zip(pairs.split(64), cosines.split(64), strict=True):
                 a, b = seen[block[:, 0]].float(), grey[block[:, 1]].float()
                 torch.maximum(_best_crop(a, b, spans), _best_crop(b, a, spans), out=out)
@@ -58,25 +68,30 @@ def _matches(grey: Tensor) -> Iterator[Tensor]:
 
 
 def _waves(start: float, end: float, frequencies: range) -> Tensor:
-    """(F, SIDE): cosines over a span of one axis, scaled up as photos' own frequencies fall off."""
+    """(F, SIDE): the DCT basis for the part of an axis from `start` to `end`, both from 0 to 1.
+
+    Higher frequencies get more weight, since they are weaker in photos.
+    """
     edges = ((torch.arange(SIDE + 1) / SIDE - start) / (end - start)).clamp(0, 1)
     each = torch.tensor(frequencies)[:, None]
     return (math.pi * each * edges).sin().diff() / (math.pi * each.sqrt())
 
 
 def _patterns(grey: Tensor, cut: float) -> Tensor:
-    """(N, 36), of unit length or else zero."""
+    """(N, 36): the coarse patterns after `cut` is cropped from each side. Unit length, or zero."""
     waves = _waves(cut, 1 - cut, range(1, 7))
     found = torch.cat([(waves @ block.float() @ waves.T).flatten(1) for block in grey.split(4096)])
     return F.normalize(found) * (found.square().mean(1, keepdim=True).sqrt() > _FAINT)
 
 
 def _candidates(queries: Tensor, known: Tensor) -> Tensor:
+    """(P, 2): pairs of a query's index and the index of a near neighbour among `known`."""
     count = min(CANDIDATES, len(known))
     if len(known) <= EXACT_UP_TO:
         cosines, nearest = torch.empty(len(queries), count), torch.empty(len(queries), count).long()
-        for block, *out in zip(*(x.split(1024) for x in (queries, cosines, nearest)), strict=True):
-            torch.topk(block @ known.T, count, out=tuple(out))
+        for start in range(0, len(queries), 1024):
+            block = slice(start, start + 1024)
+            torch.topk(queries[block] @ known.T, count, out=(cosines[block], nearest[block]))
     else:
         import faiss  # here, since on macOS it clashes with torch
 

@@ -13,7 +13,10 @@ HELD_OUT = 0.2
 def split(
     photos: Sequence[Entry], copies: Iterable[Sequence[int]], seed: int
 ) -> tuple[list[Entry], list[Entry]]:
-    """Hold out a fifth of each class. Copies stay together, and no class leaves whole."""
+    """(train, val), with about a fifth of each class in val, and never more than half.
+
+    `copies` groups the photos' indices. A group of near-duplicates stays on one side.
+    """
     groups = [[photos[index] for index in group] for group in copies]
     random.Random(seed).shuffle(groups)
     totals = Counter(entry.label for entry in photos)
@@ -34,7 +37,7 @@ def split(
 def few_shots(
     photos: Sequence[Entry], shots: int, seed: int, usable: Callable[[Path], bool] = bool
 ) -> list[Entry]:
-    """At most `shots` usable photos of each class. A larger number keeps a smaller one's photos."""
+    """At most `shots` usable photos of each class. With one seed, more shots only add photos."""
     taken: Counter[str | None] = Counter()
     chosen = set()
     for entry in random.Random(seed).sample(photos, len(photos)):

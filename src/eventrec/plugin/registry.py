@@ -25,11 +25,12 @@ class Installed:
 
     @property
     def licence(self) -> str:
-        """The package's. Weights have their own."""
+        """The licence of the plugin's package. A backbone's weights have their own."""
         about: Any = self.entry_point.dist.metadata if self.entry_point.dist else Message()
         classes = [c for c in about.get_all("Classifier", ()) if c.startswith("License ::")]
         stated = [about.get("License-Expression"), *classes, about.get("License"), "not stated"]
-        return str(next(filter(None, stated)).strip().splitlines()[0].rpartition(":: ")[2])
+        first_line: str = next(text for text in stated if text).strip().splitlines()[0]
+        return first_line.rpartition(":: ")[2]  # "License :: OSI Approved :: MIT License"
 
     def load(self) -> type:
         try:
@@ -85,9 +86,11 @@ class Registry:
             self.installed += [Installed(item, package, version, entry_point) for item in found]
 
     def hint(self) -> str:
-        """To follow a message that a name is unknown."""
+        """A sentence about any broken plugins, for the error about an unknown name."""
         packages = listed(dict.fromkeys(item.package for item in self.broken))
-        return packages and f" {packages} failed to load; `eventrec list-plugins` says why."
+        if not packages:
+            return ""
+        return f" {packages} failed to load; `eventrec list-plugins` says why."
 
     def names(self, kind: Kind) -> list[str]:
         return [item.component.name for item in self.installed if item.component.kind == kind]
@@ -113,16 +116,19 @@ class Registry:
         return options.checked(self.find(kind, name).load(), name.partition(":")[0], given)
 
     def create(self, kind: Kind, name: str, given: Mapping[str, Any] | None = None) -> Any:
-        member = name.split(":", 1)[1:]
+        _, is_family, member = name.partition(":")  # as in "timm:resnet50"
         settings = self.options(kind, name, given or {})
         try:
-            return self.find(kind, name).load()(*member, **settings)
+            cls = self.find(kind, name).load()
+            return cls(member, **settings) if is_family else cls(**settings)
         except ValueError as error:
             raise UsageError(f"The {kind} '{name}' refuses its options: {reason(error)}.") from None
 
 
 def _family(name: str) -> tuple[str, str]:
-    return name.partition(":")[:2]
+    """Equal for "timm:NAME" and "timm:resnet50", but not for a plain "timm"."""
+    family, colon, _ = name.partition(":")
+    return family, colon
 
 
 @cache

@@ -16,15 +16,16 @@ VOCABULARIES = ("events", "festivals", "rites")  # the first is the default
 Labels = str | Iterable[str] | Mapping[str, str | Iterable[str]] | os.PathLike[str]
 Described = dict[str, list[str]]
 
+# The headings of a table's columns: of the names, and of their descriptions.
 _NAMES = re.compile(r"(labels?|class(es)?|events?|categor(y|ies))([ _]names?)?|names?", re.I)
 _TEXTS = re.compile(r"(description|prompt|text|caption)s?[ _]?\d*", re.I)
-_TITLE_ROWS = 10
-# Up to a comma of any script, but not the one in "10,000 metres".
+_TITLE_ROWS = 10  # how far down to look for the headings
+# A name in a list ends at a comma of any script, but not at the one in "10,000 metres".
 _LISTED_NAME = re.compile(r"(?:\s*\d{1,2},(?=\d{3} *[^\W\d]))?[^,\uff0c\u3001\u060c\n]+")
 
 
 def class_name(text: str) -> str:
-    """One spelling for a name, whichever system or program wrote it."""
+    """The name with normalised Unicode and spaces, which differ between systems and programs."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
@@ -41,9 +42,12 @@ def described(labels: Labels) -> Described:
     found: Described = {}
     spellings: dict[str, str] = {}
     for text, descriptions in pairs:
-        if name := class_name(text):
-            known = found.setdefault(spellings.setdefault(name.casefold(), name), [])
-            known += filter(None, map(class_name, descriptions))
+        name = class_name(text)
+        if not name:
+            continue
+        name = spellings.setdefault(name.casefold(), name)  # the first spelling wins
+        tidied = [class_name(description) for description in descriptions]
+        found.setdefault(name, []).extend(description for description in tidied if description)
     if not 0 < len(found) <= MAX_CLASSES:
         where = f"{labels} has" if isinstance(labels, os.PathLike) else "The labels are"
         raise UsageError(f"{where} {len(found):,} names; give from 1 to {MAX_CLASSES:,}.")
@@ -80,24 +84,32 @@ def _read(file: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def _under_headings(file: Path, rows: list[list[str]]) -> list[list[str]]:
-    """If the rows have headings, the cells below them: the name, then the descriptions."""
+    """The rows below the headings, as a name and its descriptions. Without headings, all rows."""
     for place, row in enumerate(rows[:_TITLE_ROWS]):
-        names, texts = (
-            [n for n, cell in enumerate(row) if kind.fullmatch(cell.strip())]
-            for kind in (_NAMES, _TEXTS)
-        )
-        # Further down, "class" or "event" alone may be a name.
-        if names and (not place or texts or row[names[0]].strip().lower() == "label"):
-            body = [dict(enumerate(cells)) for cells in rows[place + 1 :]]
-            others = (cell for cells in body for n, cell in cells.items() if n != names[0])
-            if len(row) > 1 and not texts and any(re.search(r"[^\W\d]", c) for c in others):
+        name_columns = [n for n, cell in enumerate(row) if _NAMES.fullmatch(cell.strip())]
+        text_columns = [n for n, cell in enumerate(row) if _TEXTS.fullmatch(cell.strip())]
+        if not name_columns:
+            continue
+        name_column = name_columns[0]
+        # Below the first row, "class" or "event" alone may be a class's name and not a heading.
+        if place > 0 and not text_columns and row[name_column].strip().lower() != "label":
+            continue
+        body = rows[place + 1 :]
+        if not text_columns:
+            if len(row) > 1 and _has_words_outside(name_column, body):
                 raise EventrecError(
                     f"{file} has text in a column that may describe the classes; "
                     "head it 'description', or remove it."
                 )
-            texts = texts or [len(row)]
-            return [[cells.get(n, "") for n in (names[0], *texts)] for cells in body]
+            text_columns = [len(row)]  # a description may follow the last heading's column
+        columns = [name_column, *text_columns]
+        return [[cells[n] if n < len(cells) else "" for n in columns] for cells in body]
     return rows
+
+
+def _has_words_outside(column: int, rows: list[list[str]]) -> bool:
+    others = (cell for cells in rows for n, cell in enumerate(cells) if n != column)
+    return any(re.search(r"[^\W\d]", cell) for cell in others)
 
 
 def _table(file: Path, text: str) -> list[list[str]]:

@@ -32,12 +32,13 @@ class Row(NamedTuple):
 class Gallery:
     def __init__(self, classes: Sequence[str], background: str | None = None):
         self.background = background or BACKGROUND
-        self.numbers = {name: n for n, name in enumerate(c for c in classes if c != background)}
+        events = [name for name in classes if name != background]
+        self.numbers = {name: number for number, name in enumerate(events)}
         self.rows: list[Row] = []
         self.skipped: dict[Path, str] = {}
 
     def watch(self, predictions: Iterable[Prediction]) -> Iterator[Prediction]:
-        """Passes them on, and keeps of each what the page shows."""
+        """Yield the predictions unchanged, and record what the page shows of each."""
         for row in predictions:
             if row.error:
                 self.skipped[row.path] = row.error
@@ -45,16 +46,15 @@ class Gallery:
                 top = nlargest(3, self.numbers, row.scores.__getitem__)
                 label = self.numbers.get(row.label or "", NONE)
                 score = row.scores[top[0]] if top else 0
-                likeliest = tuple(map(self.numbers.__getitem__, top))
+                likeliest = tuple(self.numbers[name] for name in top)
                 self.rows.append(Row(os.path.abspath(row.path), label, round(score, 3), likeliest))
             yield row
 
     def save(self, path: StrPath) -> None:
-        # The doubtful first: a label with a low score, or no label in spite of a high one.
-        rows = sorted(self.rows, key=lambda row: 2 - row.score if row.label == NONE else row.score)
+        rows = sorted(self.rows, key=_doubtful_first)
         sources = _sources(rows, Path(path))
         records = [
-            (printable(row.path), *row[1:], source)
+            (printable(row.path), row.label, row.score, row.likeliest, source)
             for row, source in zip(rows, sources, strict=True)
         ]
         listed = hashlib.sha256(repr(sorted(row.path for row in rows)).encode()).hexdigest()
@@ -67,19 +67,29 @@ class Gallery:
         write_page(Path(path), "gallery.html", data=data, skipped=self.skipped)
 
 
+def _doubtful_first(row: Row) -> float:
+    """Labelled photos from the lowest score up, then unlabelled ones from the highest down."""
+    return 2 - row.score if row.label == NONE else row.score
+
+
 def _sources(rows: Sequence[Row], page: Path) -> Iterator[str]:
-    """Each row's picture: in the page if it is near the top of a list, else a file's address."""
+    """The address of each row's picture.
+
+    The rows that a person sees first, in their class's list or in the list of all photos, get
+    thumbnails inside the page. The others refer to files.
+    """
     seen: Counter[int] = Counter()
-    turns = []
+    ranks = []
     for place, row in enumerate(rows):
         seen[row.label] += 1
-        turns.append(min(seen[row.label], place // 10))
-    first = sorted(range(len(rows)), key=turns.__getitem__)[:INLINE]
+        ranks.append(min(seen[row.label], place // 10))
+    first = sorted(range(len(rows)), key=lambda place: ranks[place])[:INLINE]
     inline = inline_thumbnails(Path(rows[place].path) for place in first)
     folder = page.with_name(f"{page.stem}_files")
 
     def source(row: Row) -> str:
-        if (photo := Path(row.path)) in inline:
+        photo = Path(row.path)
+        if photo in inline:
             return inline[photo]
         if photo.suffix.lower() in _BROWSERS_SHOW or not photo.exists():
             return ""  # the page then shows the photo itself

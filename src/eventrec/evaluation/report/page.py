@@ -38,11 +38,13 @@ def thumbnail(photo: Path) -> bytes:
     scale = min(1, BOX[0] / image.width, BOX[1] / image.height)
     image = image.resize((math.ceil(scale * image.width), math.ceil(scale * image.height)))
     image.info.clear()
-    image.save(data := io.BytesIO(), "JPEG", quality=65)
+    data = io.BytesIO()
+    image.save(data, "JPEG", quality=65)
     return data.getvalue()
 
 
 def inline_thumbnails(photos: Iterable[Path]) -> dict[Path, str]:
+    """Each photo's thumbnail as a data URL."""
     paths = list(dict.fromkeys(photos))
     coded = (base64.b64encode(data).decode() for data in prefetched(thumbnail, paths))
     return {path: f"data:image/jpeg;base64,{text}" for path, text in zip(paths, coded, strict=True)}

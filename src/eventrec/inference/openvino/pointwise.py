@@ -20,22 +20,31 @@ def as_convolutions(groups: Sequence[Sequence[Any]]) -> None:
     as_maps: dict[Any, Any] = {}  # for a tensor (..., C), the same values as (1, C, H, W)
     for nodes in groups:
         x = nodes[0].input_value(0)
-        added = list(range(4 - len(x.get_partial_shape())))
-        maps = as_maps.get(x) or ops.transpose(
-            ops.unsqueeze(x, added) if added else x, [0, 3, 1, 2]
-        )
+        added_axes = list(range(4 - len(x.get_partial_shape())))
+        maps = as_maps.get(x)
+        if not maps:
+            channels_last = ops.unsqueeze(x, added_axes) if added_axes else x
+            maps = ops.transpose(channels_last, [0, 3, 1, 2])
         for node in nodes:
             weight = node.input_value(1).get_node().data
-            weight = ops.constant((weight if node.get_transpose_b() else weight.T)[..., None, None])
-            y = ops.convolution(maps, weight, [1, 1], [0, 0], [0, 0], [1, 1])
+            if not node.get_transpose_b():
+                weight = weight.T
+            kernel = ops.constant(weight[..., None, None])  # (out, in, 1, 1)
+            y = ops.convolution(maps, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
             y, last = _with_what_follows(y, node)
             back = ops.transpose(y, [0, 2, 3, 1])
-            back = (ops.squeeze(back, added) if added else back).output(0)
-            last.output(0).replace(back)
-            as_maps[back] = y
+            if added_axes:
+                back = ops.squeeze(back, added_axes)
+            result = back.output(0)
+            last.output(0).replace(result)
+            as_maps[result] = y
 
 
 def _with_what_follows(maps: Any, last: Any) -> tuple[Any, Any]:
+    """Apply to `maps` the bias and activation that follow the node `last`.
+
+    Returns the new maps, and the last node of the graph that they replace.
+    """
     while len(readers := last.output(0).get_target_inputs()) == 1:
         node = readers.pop().get_node()
         kind, other = node.get_type_name(), node.input_values()[-1].get_node()

@@ -11,12 +11,15 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from eventrec.files import check_size
 from eventrec.plugin.interfaces import State
 
-# The fields of caffe.proto that hold weights. `data` is packed floats, which as bytes go to
-# NumPy in one piece.
+# The fields of caffe.proto that hold weights: name, number and type. `data` is packed floats. It is
+# declared as bytes here, so that NumPy reads it in one piece.
 _MESSAGES = {
     "Shape": [("dim", 1, "repeated int64")],
     "Blob": [
-        *((name, n, "int32") for n, name in enumerate(("num", "channels", "height", "width"), 1)),
+        ("num", 1, "int32"),
+        ("channels", 2, "int32"),
+        ("height", 3, "int32"),
+        ("width", 4, "int32"),
         ("data", 5, "repeated bytes"),
         ("shape", 7, "Shape"),
     ],
@@ -29,7 +32,8 @@ _MESSAGES = {
 def read_caffemodel(path: Path) -> State:
     """Each layer's first two blobs are LAYER.weight and LAYER.bias; any others are numbered."""
     check_size(path, path.stat().st_size, 2**31)  # protobuf's own limit
-    net, state = _net_class().FromString(path.read_bytes()), {}
+    net = _net_class().FromString(path.read_bytes())
+    state = {}
     for layer in (*net.layers, *net.layer):
         for number, blob in enumerate(layer.blobs):
             part = ("weight", "bias")[number] if number < 2 else number
@@ -44,8 +48,10 @@ def _shape(blob: Any, number: int) -> list[int]:
     if blob.HasField("shape"):
         return list(blob.shape.dim)
     # Old blobs always have four axes: a bias is (1, 1, 1, out), a dense weight (1, 1, out, in).
+    if number > 0:
+        return [-1]
     shape = [blob.num, blob.channels, blob.height, blob.width]
-    return [-1] if number else shape[2:] if shape[:2] == [1, 1] else shape
+    return shape[2:] if shape[:2] == [1, 1] else shape
 
 
 @cache

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def weights_format(path: Path) -> Literal["safetensors", "torch", "caffemodel"]:
-    """By content, since published files have suffixes such as .pth.tar or none."""
+    """The format by the file's first bytes, since published files have all sorts of suffixes."""
     with open_regular(path) as file:
         start = file.read(9)
     if start[4:] == b"\0\0\0\0{":
@@ -59,7 +59,7 @@ def _read_torch(path: Path) -> State:
     # `weights_only` admits tensors and plain containers, and runs no code from the file.
     saved = torch.load(path, map_location="cpu", weights_only=True)
     return {
-        name.removeprefix("module."): tensor  # which DataParallel adds
+        name.removeprefix("module."): tensor  # DataParallel adds this prefix
         for name, tensor in saved.get("state_dict", saved).items()
         if isinstance(tensor, torch.Tensor)
     }
@@ -70,12 +70,13 @@ def load_weights(
 ) -> None:
     """Fill all of `module`, which may be on the meta device, from a file that matches it.
 
-    `rename` takes a layer's name in the file to the submodule's, or to None to pass it over.
+    `rename` gives the submodule's name for a layer in the file, or None to skip that layer.
     """
     stored = {}
     for key, tensor in read_weights(path).items():
         layer, dot, part = key.rpartition(".")
-        if (name := rename(layer)) is not None:
+        name = rename(layer)
+        if name is not None:
             stored[name + dot + part] = tensor
     wanted = module.state_dict()
     for key, tensor in wanted.items():
@@ -92,7 +93,7 @@ def _mismatch(stored: State, wanted: Mapping[str, Tensor]) -> str | None:
         if key not in stored:
             return f"it has no {key}"
         # A dense layer and the convolution that does its job differ in shape alone.
-        have, need = (tuple(t.shape) for t in (stored[key], tensor))
+        have, need = tuple(stored[key].shape), tuple(tensor.shape)
         if (have[:1], math.prod(have)) != (need[:1], math.prod(need)):
             return f"its {key} has the shape {have}, not {need}"
     return next((f"it has an extra {key}" for key in stored if key not in wanted), None)

@@ -36,7 +36,8 @@ def hub_file(
     path = _on_disk(repository, name, revision)
     if not sha256:
         return path or _download(repository, name, revision, remedy)
-    for copy in [path] if path else _copies(repository, name):
+    candidates = [path] if path else _copies(repository, name)
+    for copy in candidates:
         if digest(copy).startswith(sha256):
             return copy
     path = path or _download(repository, name, revision, remedy)
@@ -49,7 +50,7 @@ def hub_file(
 
 
 def is_on_disk(repository: str, name: str, revision: str | None, sha256: str | None) -> bool:
-    """Whether `hub_file` needs no download, as far as names tell: no file is read."""
+    """Whether `hub_file` needs no download. This looks at file names only, and reads no file."""
     if _on_disk(repository, name, revision):
         return True
     blobs = [copy.resolve().name for copy in _copies(repository, name)]
@@ -116,7 +117,7 @@ def _fetch(repository: str, name: str, revision: str | None) -> Path:
 
 @contextmanager
 def without_telemetry() -> Iterator[None]:
-    """For a library that uses the hub's client itself."""
+    """Turn the hub client's telemetry off, also for other libraries that call it."""
     from huggingface_hub import constants
 
     with _telemetry_setting:

@@ -71,7 +71,7 @@ def identify(path: Path, digest: Callable[[Path], str], origin: str | None = Non
 
 
 def add(name: str, file: WeightsFile) -> None:
-    """Make a copy of the file the lasting source for a backbone's name."""
+    """Copy the file into the weights folder, and use it for this backbone from now on."""
     _convert(file.path, _stored(file.sha256))
     replaced = recall(name)
     _remember(name, file.sha256, file.origin)
@@ -81,7 +81,8 @@ def add(name: str, file: WeightsFile) -> None:
 
 def remove(key: str) -> bool:
     """Forget what a name or an address stands for, and delete it unless another needs it."""
-    if not (file := recall(key)):
+    file = recall(key)
+    if not file:
         return False
     _pointer(key).unlink()
     _delete_if_unused(file)
@@ -89,6 +90,7 @@ def remove(key: str) -> bool:
 
 
 def recall(key: str) -> WeightsFile | None:
+    """The stored file for a backbone's name or an address, if there is one."""
     try:
         sha, origin = json.loads(_pointer(key).read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -143,7 +145,8 @@ def _download(name: str, record: Published) -> WeightsFile:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         try:
-            sha = download(address, original := Path(scratch, record.file_name), record.sha256)
+            original = Path(scratch, record.file_name)
+            sha = download(address, original, record.sha256)
             read_weights(original)
         except EventrecError as error:
             cause = error.cause if isinstance(error, DownloadError) else "it sent no weights"
@@ -169,7 +172,11 @@ def _address(record: Published) -> str:
 
 
 def _key(record: Published) -> str:
-    """A mirror's file that no checksum vouches for is used only while that mirror is set."""
+    """The address that a download is stored under.
+
+    Without a checksum a mirror's file can't be verified. It is then stored under the mirror's
+    address, and so is used only while that mirror is set.
+    """
     return record.source if record.sha256 else _address(record)
 
 
@@ -180,8 +187,14 @@ def _from_hub(record: Published) -> bool:
 
 def _placed(record: Published) -> Path | None:
     """The file under its published name, in the weights folder or a mirror that is a folder."""
-    folders = [weights_folder(), *([Path(_mirror()).expanduser()] if _mirror() else [])]
-    return next((p for folder in folders if (p := folder / record.file_name).is_file()), None)
+    folders = [weights_folder()]
+    if _mirror():
+        folders.append(Path(_mirror()).expanduser())
+    for folder in folders:
+        path = folder / record.file_name
+        if path.is_file():
+            return path
+    return None
 
 
 def _convert(path: Path, converted: Path) -> Path:
@@ -198,7 +211,8 @@ def _convert(path: Path, converted: Path) -> Path:
 
 
 def _delete_if_unused(file: WeightsFile) -> None:
-    if not any(file.sha256 in other.read_text() for other in _pointer("").parent.glob("*.json")):
+    pointers = (weights_folder() / "sources").glob("*.json")
+    if not any(file.sha256 in pointer.read_text() for pointer in pointers):
         file.path.unlink()
 
 
