@@ -1,7 +1,5 @@
 """Reading labels from a CSV file or a list of `path label` lines."""
 
-import csv
-import io
 import os
 import re
 import unicodedata
@@ -9,24 +7,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventrec.errors import EventrecError, listed, reason
-from eventrec.files import read_text
+from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
+from eventrec.table_reader import Row, parse_csv, read_without_comments, separator_next_to
 from eventrec.words.lists import class_name
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
 SPLITS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("val", "valid", "validation"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    "train": "train",
+    "training": "train",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+    "test": "test",
+    "testing": "test",
 }
 _LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
 _ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
 # A photo's suffix ends the path, so both the path and the label may hold spaces.
 _LIST_LINE = re.compile(rf"(.+?(?:{_ENDING})\"?)(?:\s+(.*))?", re.IGNORECASE)
-_DELIMITER = re.compile(
-    rf"(?:{_ENDING})\"? *([,;\t|])|([,;\t|])[^,;\t|]*(?:{_ENDING})\"?\s*$", re.I
-)
 _HAS_SUFFIX = re.compile(r"\S\.([A-Za-z][A-Za-z0-9]{1,3})$")
 _ESCAPE = re.compile(r"\\(u[0-9a-f]{4}|x[0-9a-f]{2}|[nrt])")
 _PHOTO = re.compile(_ENDING, re.IGNORECASE)
@@ -70,45 +69,49 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
     start = next((n for n, (_, cells) in enumerate(rows) if any(map(is_photo, cells))), None)
     if start is None:
         return
+    # Above the first row that names a photo are titles and headings.
     above = [cells for _, cells in rows[:start]]
     path, label, split = _columns(file, above, [cells for _, cells in rows[start:]])
-    headed = max(map(len, above), default=0)
+    heading_count = max(map(len, above), default=0)
     for line, cells in rows:
         by_column: dict[int | None, str] = dict(enumerate(cells))
         name, event, part = (by_column.get(column, "") for column in (path, label, split))
-        if label == headed - 1 and any(cells[headed:]):
+        if label == heading_count - 1 and any(cells[heading_count:]):
             raise EventrecError(
                 f"{file}, line {line} has more cells than the headings; "
                 "if its label holds the separator, put it in quotation marks."
             )
+        suffix = _HAS_SUFFIX.search(name)
         if is_photo(name) and "\0" not in name:
             yield line, name, event, part
-        elif not is_photo(name) and (suffix := _HAS_SUFFIX.search(name)):
+        elif not is_photo(name) and suffix:
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
         elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
 
 
-def _rows(file: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and cells. The first line with a photo shows the separator."""
-    text = re.sub(r"(?m)^[ \t]*# (?![,;]).*", "", read_text(file))  # "#1.jpg" is no comment
+def _rows(file: Path) -> Iterator[Row]:
+    """The first line that names a photo shows whether the file is a table or a list."""
+    text = read_without_comments(file)
     lines = text.split("\n")
-    sample = next(filter(_PHOTO.search, lines), "")
-    found = _DELIMITER.search(sample)
-    if not found or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
-        for number, line in enumerate(map(str.strip, lines), 1):
-            match = _LIST_LINE.fullmatch(line)
-            cells = match.groups("") if match else line.split(maxsplit=1)
-            yield number, [cell.strip('"') for cell in cells]
+    sample = next((line for line in lines if _PHOTO.search(line)), "")
+    separator = separator_next_to(_ENDING, sample)
+    if not separator or (file.suffix.lower() != ".csv" and _is_list_line(sample)):
+        for number, line in enumerate(lines, 1):
+            yield Row(number, _split_list_line(line.strip()))
         return
-    reader = csv.reader(io.StringIO(text), delimiter=found[1] or found[2], skipinitialspace=True)
-    try:
-        for row in reader:
-            if any("\n" in cell and _PHOTO.search(cell) for cell in row):
-                raise csv.Error("a quotation mark above is never closed")
-            yield reader.line_num, row
-    except csv.Error as error:
-        raise EventrecError(f"{file}, line {reader.line_num}: {reason(error)}.") from None
+    for row in parse_csv(file, text, separator, strict=False):
+        # A note may span lines, but a cell that does so and names a photo has swallowed rows.
+        if any("\n" in cell and _PHOTO.search(cell) for cell in row.cells):
+            raise EventrecError(f"{file}, line {row.line}: a quotation mark above is never closed.")
+        yield row
+
+
+def _split_list_line(line: str) -> list[str]:
+    """The path and the label of a `path label` line."""
+    match = _LIST_LINE.fullmatch(line)
+    cells = match.groups("") if match else line.split(maxsplit=1)
+    return [cell.strip('"') for cell in cells]
 
 
 def _is_list_line(line: str) -> bool:
@@ -118,14 +121,17 @@ def _is_list_line(line: str) -> bool:
 
 
 def _text(cell: str) -> str:
-    """Without padding, or the apostrophe that keeps a spreadsheet from running a cell."""
+    """The cell without spaces around it, or the apostrophe that marks "=1+1" as not a formula."""
     return re.sub(r"^'(?=[=+\-@])", "", cell.strip())
 
 
 def _columns(
     file: Path, above: list[list[str]], rows: list[list[str]]
 ) -> tuple[int, int | None, int | None]:
-    """The columns of the path, label and split, by heading or because there is no other."""
+    """The columns of the path, label and split, found by their headings.
+
+    Without a heading, the label is in the only column that is left.
+    """
     photos = [number for number, cell in enumerate(rows[0]) if is_photo(cell)]
     headers = [[cell.casefold() for cell in cells] for cells in reversed(above) if any(cells)]
     header = next((cells for cells in headers if set(cells) & set(_LABEL_HEADINGS)), [])
@@ -134,7 +140,8 @@ def _columns(
         raise EventrecError(f"{file} has two columns headed '{header[label]}'; rename one.")
     header = header or (headers[0] if headers else [])
     split = header.index("split") if "split" in header else None
-    path = next((number for number in photos if "path" in "".join(header[number:][:1])), photos[0])
+    headed_path = [number for number in photos if number < len(header) and "path" in header[number]]
+    path = headed_path[0] if headed_path else photos[0]
     if label is None:
         named = [cells for cells in rows if any(map(is_photo, cells))]
         filled = {number for cells in named for number, cell in enumerate(cells) if cell}
@@ -150,10 +157,14 @@ def _columns(
 
 def _locate(folder: Path, name: str) -> Path:
     """The file that a name means, also when another system wrote the list."""
-    if os.path.exists(path := folder / name):
+    path = folder / name
+    if os.path.exists(path):
         return path
     plain = name.replace("\\", "/")
     # What CSV can't hold, such as bytes that aren't UTF-8, eventrec writes as an escape.
     unescaped = _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), name)
     spellings = (plain, *(unicodedata.normalize(form, plain) for form in ("NFC", "NFD")), unescaped)
-    return next(filter(os.path.exists, (folder / text for text in spellings)), folder / plain)
+    for spelling in spellings:
+        if os.path.exists(folder / spelling):
+            return folder / spelling
+    return folder / plain
