@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/eventrec run
 
 test: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --ignore tests/real
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 # Downloads SigLIP 2's weights.
 test-real: $(VENV)/installed

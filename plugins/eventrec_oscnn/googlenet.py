@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import AveragePool, ConvRelu, SequentialBackbone
+from eventrec_oscnn.sequential import AveragePool, ConvRelu, SequentialBackbone
 
 # Channels of the branches: 1x1, 3x3 reduce, 3x3, 5x5 reduce, 5x5, pool projection.
 INCEPTIONS = {

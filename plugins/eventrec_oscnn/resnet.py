@@ -5,7 +5,7 @@ from torch import nn
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import AveragePool, SequentialBackbone
+from eventrec_oscnn.sequential import AveragePool, SequentialBackbone
 
 _STAGES = ("layer1", "layer2", "layer3", "layer4")
 

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from eventrec.plugin import Layers
 from eventrec_oscnn import published
-from eventrec_oscnn.chain import ConvRelu, SequentialBackbone
+from eventrec_oscnn.sequential import ConvRelu, SequentialBackbone
 
 WIDTHS = (64, 128, 256, 512, 512)
 

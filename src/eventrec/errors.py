@@ -47,7 +47,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
 
 def reason(error: BaseException) -> str:
     """A library's error as a clause that fits inside one of our sentences."""
-    if isinstance(inner := getattr(error, "reason", None), BaseException):  # urllib wraps it
+    inner = getattr(error, "reason", None)  # urllib wraps the real error
+    if isinstance(inner, BaseException):
         return reason(inner)
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
     return text.strip().splitlines()[0].rstrip(".")

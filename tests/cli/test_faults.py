@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 import eventrec
+from eventrec.model.file import FORMAT
 from helpers import EVENTREC, clouds, many, painted, wait_for
 
 
@@ -42,7 +43,7 @@ def test_a_full_disk_fails_cleanly_and_keeps_the_old_files(cli, data, model_file
         "run": ("--backbone", "toy", "--out", data / "o", "--force"),
         "predict": ("--model", model_file, "--output", data / "o.csv", "--force"),
         "extract": ("--model", model_file, "--output", data / "o.npz", "--force"),
-        "tag": ("--model", model_file),
+        "tag": ("--model", model_file, "--no-reject"),
     }[job]
     cli(job, data, *arguments) if job != "run" else cli(job, data, *arguments, "--shots", 2)
     before = listing(data)
@@ -102,7 +103,12 @@ def test_every_command_takes_odd_photos_and_names(cli, data):
     cli("run", data, "--backbone", "toy-colours", "--backbone", "toy", "--out", "o")
     cli("compare", data / "train", "--backbone", "toy", "--encoder", "fisher", "--encoder", "vlad")
     cli("evaluate", data / "train", "--model", "o")
-    for job in (("tag",), ("extract",), ("similar", "red"), ("predict", "--report", "--by-folder")):
+    for job in (
+        ("tag", "--no-reject"),
+        ("extract",),
+        ("similar", "red"),
+        ("predict", "--report", "--by-folder"),
+    ):
         assert "3 unreadable files" in cli(*job, data, "--model", "o").err
     assert "3 unreadable files" in cli("duplicates", data).err
     rows = cli("predict", odd, "--model", "o", "--format", "jsonl").out.splitlines()
@@ -190,11 +196,11 @@ def variations(value):
 def test_model_files_with_a_true_checksum_and_a_false_header(model_file, example):
     from eventrec.tensors import read_checked, write_checked
 
-    header, tensors = read_checked(model_file, "model", 2, dict)
+    header, tensors = read_checked(model_file, "model", FORMAT, dict)
 
     def files():
         for changed in variations(header):
-            write_checked(Path("made"), "model", 2, changed, tensors)
+            write_checked(Path("made"), "model", FORMAT, changed, tensors)
             yield Path("made").read_bytes()
 
     photo = example / "val/parade/00.jpg"

@@ -92,8 +92,8 @@ def test_scenario_1_averages_each_views_softmax_then_the_nets(example):
         example / "val/parade/00.jpg",
         0,
     )
-    for source, weight in zip(model.pipeline.backbones, (0.25, 0.75), strict=True):
-        net = source.backbone
+    for backbone, weight in zip(model.pipeline.backbones, (0.25, 0.75), strict=True):
+        net = backbone.component
         (views,) = make_views(eventrec.decode(path, 128), "paper", net.preprocessing)
         (logits,) = net.network(["events"]).eval()(standardise(views, net.preprocessing))
         wanted += weight * logits.detach().flatten(1).softmax(1).mean(0)

@@ -20,7 +20,7 @@ from eventrec.fitting.finetuning.schedule import make_schedule
 from eventrec.inference.engine import standardise
 from eventrec.inference.hardware import Hardware
 from eventrec.recipes.recipe import FineTune
-from eventrec_oscnn.chain import Chain
+from eventrec_oscnn.sequential import TappedSequential
 
 TUNE = ("finetune", "--backbone", "toy", "--precision", "float32", "--device", "cpu")
 
@@ -159,7 +159,7 @@ def test_timm_models_fine_tune(name, freeze, example):
 )
 def test_scene_nets_fine_tune_and_keep_their_frozen_maps(name, freeze, first_trained, example):
     torch.manual_seed(0)
-    before = Chain(eventrec.registry().create("backbone", name).steps(), ()).state_dict()
+    before = TappedSequential(eventrec.registry().create("backbone", name).steps(), ()).state_dict()
     save_file(before, "start")
     settings = {"finetune.steps": 2, "finetune.batch": 2, "finetune.freeze": freeze}
     photo = example / "val/parade/00.jpg"

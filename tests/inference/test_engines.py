@@ -230,7 +230,7 @@ def test_int8_is_checked_once_on_each_machine_and_gives_way_where_it_fails(
 )
 def test_int8_may_change_a_local_layer_more_than_a_global_one(layer, cosine, holds, monkeypatch):
     toy = toy_runner("int8", layer)
-    toy.calibrate("", lambda: toy._probes)
+    toy = toy.quantised_on("", toy.network.draw_probes)
     monkeypatch.setattr(Network, "cosines", lambda *_: torch.tensor([[cosine]]))
     assert (toy.choose_precision() == "int8") == holds
 

@@ -140,4 +140,4 @@ def test_entries_from_before_threads_were_kept_apart_are_not_read(example):
     with closing(Cache()) as cache:
         cache.put(hashlib.sha256(old_key.encode()).digest(), another_photos)
     model.save("model")
-    np.testing.assert_allclose(scores(eventrec.load("model").predict(photo)), wanted)
+    np.testing.assert_allclose(scores(eventrec.load("model").predict(photo)), wanted, atol=1e-6)

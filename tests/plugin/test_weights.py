@@ -18,7 +18,7 @@ from eventrec import EventrecError, download, registry, testing
 from eventrec.files import sha256
 from eventrec.plugin import Published, read_weights
 from eventrec.plugin.weights import store
-from eventrec_oscnn.chain import Chain
+from eventrec_oscnn.sequential import TappedSequential
 
 RUN = ("run", "--backbone", "toy")
 
@@ -183,7 +183,7 @@ def test_resnets_read_the_old_checkpoint_format(depth):
 @pytest.mark.parametrize(("name", "classes"), [("imagenet", 1000), ("places", 205)])
 def test_googlenet_reads_the_published_state_dicts_keys(name, classes):
     backbone = registry().create("backbone", f"googlenet-{name}")
-    state = Chain(backbone.steps(), ()).state_dict()
+    state = TappedSequential(backbone.steps(), ()).state_dict()
     branches = (
         "conv_1x1",
         "conv_3x3_reduce",

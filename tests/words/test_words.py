@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from eventrec import EventrecError
 from eventrec.words.lists import builtin, described
-from eventrec.words.names import Names, readable
+from eventrec.words.names import Names, as_words
 
 WANTED = {"wedding": ["a bride, a groom"], "f\u00eate": [], "10:30 mass": ["in a church"]}
 
@@ -29,7 +29,7 @@ WANTED = {"wedding": ["a bride, a groom"], "f\u00eate": [], "10:30 mass": ["in a
     ],
 )
 def test_folder_names_become_words(names, words):
-    assert readable(names) == words
+    assert as_words(names) == words
 
 
 def test_a_comma_inside_a_number_does_not_end_a_name():

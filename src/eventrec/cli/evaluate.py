@@ -35,7 +35,7 @@ def evaluate(
     """Score a model on labelled photos: their test split, else val, else all."""
     if zero_shot == bool(model):
         raise UsageError("Give either --model FILE or --zero-shot.")
-    from eventrec.evaluation.jobs import METRICS, PREDICTIONS, check_out
+    from eventrec.evaluation.outputs import METRICS, PREDICTIONS, check_out
     from eventrec.evaluation.report.scores import REPORT
 
     out = out or options.new_folder()

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from eventrec.errors import EventrecError, UsageError
 from eventrec.evaluation.grids import Cell
-from eventrec.evaluation.jobs import check_out
 from eventrec.evaluation.metrics import lacking
+from eventrec.evaluation.outputs import check_out
 from eventrec.evaluation.plan import Plan, make_plan
 from eventrec.evaluation.ranking import Floats, Ints, interval, resamples
 from eventrec.evaluation.report.scores import REPORT, write_report
@@ -72,7 +72,8 @@ class Comparison:
     def table(self) -> Table:
         """For people: percentages. Cells with a column are laid out as in the paper's Table 1."""
         labels = list(self.results[0].cell.row)
-        if not (columns := dict.fromkeys(r.cell.column for r in self.results if r.cell.column)):
+        columns = dict.fromkeys(r.cell.column for r in self.results if r.cell.column)
+        if not columns:
             rows = [[*r.cell.row.values(), r.map, r.chalearn_map, r.accuracy] for r in self.results]
             return [[*labels, "mAP", "ChaLearn mAP", "accuracy"], *([*map(str, r)] for r in rows)]
         by_row: dict[tuple[str, ...], dict[str | None, Result]] = {}
@@ -93,10 +94,17 @@ class Comparison:
         """For programs: a row for each cell, with figures from 0 to 1."""
         rows = []
         for result in self.results:
-            row = result.cell.row | ({"nets": result.cell.column} if result.cell.column else {})
-            for name in ("map", "chalearn_map", "accuracy"):
-                ends = zip(("", "_low", "_high"), vars(getattr(result, name)).values(), strict=True)
-                row |= {name + suffix: f"{value:.6f}" for suffix, value in ends}
+            row = dict(result.cell.row)
+            if result.cell.column:
+                row["nets"] = result.cell.column
+            figures = {
+                "map": result.map,
+                "chalearn_map": result.chalearn_map,
+                "accuracy": result.accuracy,
+            }
+            for name, figure in figures.items():
+                row[name] = f"{figure.value:.6f}"
+                row[f"{name}_low"], row[f"{name}_high"] = f"{figure.low:.6f}", f"{figure.high:.6f}"
             rows.append(row)
         return [list(rows[0]), *(list(row.values()) for row in rows)]
 
@@ -128,8 +136,7 @@ def compare(
     files = weights_by_name(everything, running.weights)
     parts = [_score(group, plan, running, files, seed) for group in groups.values()]
     results = sorted((r for p in parts for r in p.results), key=lambda r: cells.index(r.cell))
-    comparison = parts[0]
-    comparison.results = results
+    comparison = dataclasses.replace(parts[0], results=results)
     if out is not None:
         with atomic(Path(out, CSV)) as partial:
             partial.write_text(as_csv(comparison.records()), "utf-8-sig", "backslashreplace")

@@ -41,7 +41,8 @@ def _read(path: Path, cache: Cache | None) -> tuple[str, bytes | str]:
     try:
         digest = cache.digest(path) if cache else sha256(path)
         key = hashlib.sha256(f"{digest} sketch {SIDE} {decode.VERSION}".encode()).digest()
-        if not (cache and (found := cache.get(key))):
+        found = cache.get(key) if cache else None
+        if not found:
             found = sketch(decode.decode(path, 2 * SIDE))
             if cache:
                 cache.put(key, found)

@@ -1,6 +1,6 @@
 """Which photos of a labelled set are for training, and which for scoring."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from eventrec.errors import EventrecError
@@ -55,7 +55,7 @@ def make_plan(
     if test is not None:
         given = read_entries(Path(test), left_out)
         parts = ([entry for entry in given if entry.split == name] for name in ("test", "val"))
-        photos.test = next((part for part in parts if part), given)
+        photos = replace(photos, test=next((part for part in parts if part), given))
     if not photos.train:
         raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
     names = photos.named(asked or Names())
@@ -64,7 +64,8 @@ def make_plan(
         training_classes(photos.train, left_out, names)  # before the split's faults
         usable = [entry for entry in photos.train if entry.path not in left_out.skipped]
         copies = group_copies([entry.path for entry in usable], left_out, cache)
-        photos.train, photos.val = split(usable, copies, seed)
+        kept, val = split(usable, copies, seed)
+        photos = replace(photos, train=kept, val=val)
         held_out = ("held-out", photos.val)
         if not photos.val:
             raise EventrecError(

@@ -40,7 +40,7 @@ def encode_all(
         extractor = pipeline.extractor(cache or scratch)
         pipeline = fit_encoders(pipeline, extractor, paths, seed)
         if scratch:
-            scratch.adding = False
+            scratch.stop_adding()
         indices, fingerprints = [], []
         for photo in pipeline.encode_with(extractor, paths, title):
             if photo.vector is None:

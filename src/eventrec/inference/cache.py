@@ -86,6 +86,9 @@ class Cache:
         """Whether other files can be put in the folder, whatever the state of the database."""
         return self.folder.is_dir() and os.access(self.folder, os.W_OK)
 
+    def stop_adding(self) -> None:
+        self.adding = False
+
     def close(self) -> None:
         with self._lock:  # after Ctrl-C, decoding threads may still be reading
             self._mark_used()

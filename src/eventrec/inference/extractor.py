@@ -142,7 +142,8 @@ class Extractor:
     def _cached(self, photo: Photo, backbone: LoadedBackbone) -> Maps | None:
         maps = {}
         for layer in backbone.layers:
-            if not (self.cache and (data := self.cache.get(self._key(photo, backbone, layer)))):
+            data = self.cache.get(self._key(photo, backbone, layer)) if self.cache else None
+            if not data:
                 return None
             maps[layer] = unpacked(data)
         return maps

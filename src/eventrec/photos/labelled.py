@@ -120,7 +120,9 @@ def _read_folder(data: Path, left_out: LeftOut) -> list[Entry]:
     found = []
     for path, parts in photos:
         split = splits.get(parts[0])
-        folders = parts[1:-1] if split else () if splits else parts[:-1]
+        folders = parts[1:-1] if split else parts[:-1]
+        if splits and not split:  # beside the splits, so it has no label
+            folders = ()
         found.append(Entry(path, class_name(folders[0]) if folders else None, split))
     return found
 

@@ -50,7 +50,8 @@ class Installed:
     def _unusable(self, error: Exception) -> EventrecError:
         return EventrecError(
             f"The {self.component.kind} '{self.component.name}' can't be imported "
-            f"({reason(error)}); reinstall {self.package}."
+            f"({reason(error)}); reinstall {self.package} or, if it is your own, "
+            "check the component's target."
         )
 
 

@@ -27,7 +27,7 @@ Prompt = Annotated[str, msgspec.Meta(pattern=r"\{\}")]
 
 
 class Choice(msgspec.Struct):
-    """A component's name with its options. In TOML: "svm", or { name = "svm", C = 10 }."""
+    """A component's name with its options. In TOML: "NAME", or { name = "NAME", C = 10 }."""
 
     name: str
     options: dict[str, Any] = {}
@@ -50,7 +50,8 @@ class Stream(msgspec.Struct):
     role: Literal["object", "scene"] | None = None
 
     def choices(self) -> dict[Kind, Choice]:
-        return {kind: choice for kind in STREAM_KINDS if (choice := getattr(self, kind))}
+        chosen = (self.backbone, self.tap, self.normalizer, self.encoder)
+        return {kind: c for kind, c in zip(STREAM_KINDS, chosen, strict=True) if c is not None}
 
 
 class FineTune(msgspec.Struct):
@@ -128,13 +129,14 @@ class Recipe(msgspec.Struct):
     def from_dict(cls, table: Mapping[str, Any]) -> Self:
         """From what a recipe's TOML parses to."""
         plain = _expand(table, Recipe, "recipe key")
-        if not isinstance(streams := plain.get("streams"), list) or not streams:
+        streams, tuning = plain.get("streams"), plain.get("finetune")
+        if not isinstance(streams, list) or not streams:
             raise UsageError("The recipe has no streams; add a [[streams]] table with a backbone.")
         plain["streams"] = [
             _expand(stream, Stream, "stream key") if isinstance(stream, dict) else stream
             for stream in streams
         ]
-        if isinstance(tuning := plain.get("finetune"), bool):
+        if isinstance(tuning, bool):
             plain["finetune"] = {} if tuning else None
         elif isinstance(tuning, dict):
             _expand(tuning, FineTune, "finetune setting")
@@ -183,7 +185,8 @@ def _expand(table: Mapping[str, Any], struct: type[msgspec.Struct], what: str) -
             raise unknown(what, key, struct.__struct_fields__)
         if key in (*STREAM_KINDS, "classifier", "none_classifier"):
             options = dict(value) if isinstance(value, dict) else {"name": value}
-            if not isinstance(name := options.pop("name", None), str):
+            name = options.pop("name", None)
+            if not isinstance(name, str):
                 raise UsageError(
                     f'In the recipe, {key} must be "NAME" or {{ name = "NAME", ... }}.'
                 )

@@ -98,7 +98,8 @@ def _has_text(streams: Sequence[Stream], in_each: bool) -> bool:
 def _anchored(backbone: Choice) -> Choice:
     """With a folder's path made absolute, so that a model finds it from anywhere."""
     family, _, member = backbone.name.partition(":")
-    if takes_folder(backbone.name) and os.path.isdir(folder := os.path.expanduser(member)):
+    folder = os.path.expanduser(member)
+    if takes_folder(backbone.name) and os.path.isdir(folder):
         return replace(backbone, name=f"{family}:{os.path.abspath(folder)}")
     return backbone
 

@@ -11,8 +11,14 @@ from eventrec.recipes.recipe import STREAM_KINDS
 
 Table = dict[str, Any]
 _RECIPE_KEYS = (
-    *("views", "fuse", "precision", "refit", "submission"),
-    *("min_score", "prompts", "none_classifier"),
+    "views",
+    "fuse",
+    "precision",
+    "refit",
+    "submission",
+    "min_score",
+    "prompts",
+    "none_classifier",
 )
 
 
@@ -43,7 +49,8 @@ def apply_setting(recipe: Table, key: str, value: Any) -> None:
     streams, parts = recipe["streams"], key.split(".")
     if parts[0] == "streams":
         by_number = {str(number): stream for number, stream in enumerate(streams)}
-        if (number := "".join(parts[1:2])) not in by_number:
+        number = parts[1] if len(parts) > 1 else ""
+        if number not in by_number:
             raise NoSuchOwner(unknown("stream", number, by_number))
         streams, parts = [by_number[number]], parts[2:]
     match parts:
@@ -80,7 +87,8 @@ def _set_option(chosen: list[tuple[Kind, Table]], owner: str, option: str, value
         raise NoSuchOwner(unknown("component in this recipe", owner, owners))
     known: dict[str, object] = {}
     for kind, choice in owners[owner]:
-        known |= (own := parameters(registry().find(kind, choice["name"]).load()))
+        own = parameters(registry().find(kind, choice["name"]).load())
+        known |= own
         if option in own:
             choice[option] = value
     if option not in known:

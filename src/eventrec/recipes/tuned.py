@@ -66,7 +66,8 @@ class Tuned:
 
     def network(self, layers: Sequence[str], weights: Path | None = None) -> nn.Module:
         below = [self.layers.usual_global if name == EVENTS else name for name in layers]
-        body = self.base.network(distinct := list(dict.fromkeys(below)), None)
+        distinct = list(dict.fromkeys(below))
+        body = self.base.network(distinct, None)
         stored = inside("body", self.state)
         try:
             body.load_state_dict({key: stored[key] for key in body.state_dict()}, assign=True)

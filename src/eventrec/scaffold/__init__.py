@@ -89,7 +89,8 @@ def new_plugin(name: str, kind: Kind, out: StrPath | None = None) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         for place, text in files.items():
-            (path := Path(scratch, Template(place).substitute(facts))).parent.mkdir(exist_ok=True)
+            path = Path(scratch, Template(place).substitute(facts))
+            path.parent.mkdir(exist_ok=True)
             path.write_text(Template(text).substitute(facts))
         for path in list(Path(scratch).iterdir()):
             path.rename(folder / path.name)

@@ -26,7 +26,7 @@ class Names:
 
     def among(self, folders: Collection[str], empty: Collection[str] = ()) -> Self:
         """With the user's spellings changed to the data's, and its empty class folders added."""
-        classes = [*folders, *(empty if self.photos_optional else ())]
+        classes = [*folders, *empty] if self.photos_optional else list(folders)
         described: Described = {name: [] for name in classes if name not in folders}
         spelt = _spellings(classes)
         for name, descriptions in self.described.items():

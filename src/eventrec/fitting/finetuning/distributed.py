@@ -28,7 +28,9 @@ def from_first_process(number: int, device: torch.device) -> int:
 
 
 def copy_from_first_process(tensors: Iterable[Tensor]) -> None:
-    for tensor in tensors if _in_group.get() else ():
+    if not _in_group.get():
+        return
+    for tensor in tensors:
         shared = tensor.detach().contiguous()
         distributed.broadcast(shared, 0)
         tensor.detach().copy_(shared)

@@ -97,7 +97,8 @@ class OpenVinoEngine:
 
 def _streams() -> int:
     """Parts of a batch that run side by side, so that a decoding thread holds up only one."""
-    return min(threads := torch.get_num_threads(), max(2, threads // 4))
+    threads = torch.get_num_threads()
+    return min(threads, max(2, threads // 4))
 
 
 def _settings(precision: Precision) -> dict[str, Any]:

@@ -66,17 +66,16 @@ def measure_ranges(network: Converted, views: Sequence[Tensor]) -> State:
     for batch in views:
         for n, (layer, x) in enumerate(zip(layers, engine(batch)[first:], strict=True)):
             x = (x.movedim(1, -1) if layer.convolves else x).flatten(0, -2)
-            seen[n].append(
-                torch.stack([*x.aminmax(dim=0), mean := x.mean(0), (x - mean).abs().mean(0)])
-            )
+            mean = x.mean(0)
+            seen[n].append(torch.stack([*x.aminmax(dim=0), mean, (x - mean).abs().mean(0)]))
             work[n] += len(x)
     state = {}
     work *= torch.tensor([sum(w.numel() for w in layer.weights()) for layer in layers])
-    for layer, rows, share in zip(
-        layers, seen, work / work.median() if layers else (), strict=True
-    ):
-        if share > 0.1 and (levels := _levels(layer, torch.stack(rows))) is not None:
-            state[layer.name()] = levels
+    for layer, rows, own_work in zip(layers, seen, work, strict=True):
+        if own_work / work.median() > 0.1:  # a smaller layer would gain nothing
+            levels = _levels(layer, torch.stack(rows))
+            if levels is not None:
+                state[layer.name()] = levels
     return state
 
 
@@ -86,7 +85,8 @@ def quantise(network: Converted, state: State) -> Converted:
         dense = (layer for layer in _layers(network) if not layer.convolves)
         as_convolutions([layer.nodes for layer in dense if layer.name() in state])
     for layer in _layers(network):
-        if (levels := state.get(layer.name())) is not None:
+        levels = state.get(layer.name())
+        if levels is not None:
             _rewrite(layer, *levels)
     network.validate_nodes_and_infer_types()
     return network
@@ -97,7 +97,10 @@ def _layers(network: Converted) -> list[Layer]:
     for node in network.get_ordered_ops():
         kind = node.get_type_name()
         rank = {"MatMul": 2, "Convolution": 4}.get(kind)
-        if not rank or (weight := node.input_value(1).get_node()).get_type_name() != "Constant":
+        if not rank:
+            continue
+        weight = node.input_value(1).get_node()
+        if weight.get_type_name() != "Constant":
             continue
         plain = kind == "Convolution" or not node.get_transpose_a()
         if plain and len(weight.shape) == rank and weight.shape[1] > 3:

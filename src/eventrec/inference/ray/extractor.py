@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -70,13 +71,15 @@ class RayExtractor(Extractor):
     def _has(self, path: Path) -> bool:
         """Without reading the photo, which is a worker's job."""
         with suppress(OSError):
-            if self.cache and (digest := self.cache.known_digest(path)):
+            digest = self.cache.known_digest(path) if self.cache else None
+            if digest:
                 return all(self._cached(Photo(0, digest), backbone) for backbone in self.backbones)
         return False
 
     def _received(self, result: Result, stamped: tuple[bytes, str] | None, path: Path) -> Photo:
         if result.error:  # perhaps only for that worker, which lacks the shared storage
-            if not (photo := self._load(result.index, path)).error:
+            photo = self._load(result.index, path)
+            if not photo.error:
                 raise EventrecError(
                     f"A Ray worker can't read {path} ({result.error}); "
                     "every node needs the photos under the same paths."
@@ -117,6 +120,7 @@ class RayExtractor(Extractor):
             for start in range(0, len(named), TASK_PHOTOS)
         ]
         cpus = [node["Resources"].get("CPU") for node in ray.nodes() if node["Alive"]]
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")  # for max_retries
         # Tasks and not actors: a task whose worker or node dies is run again on any other.
         work = ray.data.from_items(tasks, override_num_blocks=len(tasks)).flat_map(
             partial(_work, ray.put(job)),

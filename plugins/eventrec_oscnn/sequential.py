@@ -30,9 +30,6 @@ class TappedSequential(nn.Module):
         return [maps[name] for name in self.outputs]
 
 
-Chain = TappedSequential  # its earlier name
-
-
 class ConvRelu(nn.Conv2d):
     def __init__(self, inputs: int, outputs: int, size: int, stride: int = 1):
         super().__init__(inputs, outputs, size, stride, padding=size // 2)
