@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from eventrec_basics.taps import Hypercolumn
 from hypothesis import given
 from hypothesis import strategies as st
 from skimage.feature import fisher_vector
@@ -13,6 +12,7 @@ from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
 
 from eventrec_basics.normalizers import Tdd
+from eventrec_basics.taps import Hypercolumn
 from eventrec_encoders import gmm, steps
 from eventrec_encoders.fisher import Fisher
 from eventrec_encoders.pooling import Gem

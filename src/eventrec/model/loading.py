@@ -42,7 +42,7 @@ def load(path: StrPath, **options: Unpack[RunKeywords]) -> Model:
     try:
         model = _assemble(header, tensors, running)
         scores = model.head.scores(torch.zeros(1, sum(model.head.widths))).open
-        if scores.shape != (1, len(set(header.classes))):
+        if not scores.shape[1] == len(header.classes) == len(set(header.classes)):
             raise ValueError("its classes don't match its classifier")
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         raise EventrecError(
