@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from sklearn.linear_model import Ridge as TheirRidge
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -315,3 +316,29 @@ def test_a_strangers_own_components_work_from_names_alone_and_give_none(labels_o
     assert labels[:5] == ["blue", "red", None, None, None]
     eventrec.zero_shot("red,blue", "r.toml").save("model")
     assert labels_of("new", "--model", "model") == labels
+
+
+def test_an_archive_counts_beside_a_short_list_of_negative_prompts():
+    data = painted_set({"red": "red", "blue": "blue"})
+    settings = {"none_classifier.negative_prompts": ["white", "black"]}
+    recipe = eventrec.make_recipe(backbone="toy-colours", settings=settings)
+    paint("new", "maroon", 5)
+    without, taught = (
+        np.mean([row.score for row in eventrec.fit(data, recipe, archive=photos).predict("new")])
+        for photos in (None, archive(maroon=15))
+    )
+    assert taught < 0.75 * without
+
+
+@pytest.mark.parametrize("backbone", ["toy", "toy-colours"])
+@pytest.mark.parametrize("others", ["set/train/Non-Class", "archive"])
+@pytest.mark.parametrize(("photos", "count", "colour"), [(1, 1, "white"), (3, 2, "red")])
+def test_tiny_or_identical_sets_give_probabilities(backbone, others, photos, count, colour):
+    painted_set({"red": "red"}, train=photos, spread=0)
+    Path(others).mkdir(parents=True)
+    for number in range(count):
+        Image.new("RGB", (30 + number, 30), colour).save(f"{others}/{number}.png")
+    unlabelled = others if others == "archive" else None
+    model = eventrec.fit("set", eventrec.make_recipe(backbone=backbone), archive=unlabelled)
+    found = scores(model.predict(new_photos()))
+    assert ((found >= 0) & (found <= 1)).all()

@@ -27,6 +27,7 @@ NAME_AND_ARCHIVE = Weights(margin=0.5, profile=4.3, contrast=0.7, separation=-0.
 PHOTOS = Weights(profile=18, bias=-13.2)  # for one event with a useless name, among good names
 FEW_PHOTOS = Weights(bias=3.5)  # their mean is noisy, so no photo comes close to it
 
+_USUAL_PROFILE = 0.7  # of a photo that may well show the event
 HALF_PHOTOS = 4  # with so many photos of an event, its name alone counts for half
 HALF_ARCHIVE = 30  # with so many photos in the archive, it counts for half
 
@@ -83,7 +84,9 @@ def shares(trust: Tensor, photos: Tensor, archive: float) -> Tensor:
 
 
 def table(profiles: bool = True) -> Tensor:
-    """(5, 6). Without `profiles`, which need many negative prompts, a name counts in full."""
+    """(5, 6). Profiles need many negative prompts. Without them, only an archive adds to a name."""
     if not profiles:
-        return torch.tensor([NAME, NAME, NAME, NAME, Weights()])
+        bias = NAME_AND_ARCHIVE.bias + NAME_AND_ARCHIVE.profile * _USUAL_PROFILE
+        with_archive = NAME_AND_ARCHIVE._replace(profile=0, bias=bias)
+        return torch.tensor([NAME, NAME, with_archive, NAME, Weights()])
     return torch.tensor([NAME, NAME_AND_PHOTOS, NAME_AND_ARCHIVE, PHOTOS, FEW_PHOTOS])
