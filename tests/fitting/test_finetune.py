@@ -253,8 +253,10 @@ if rank == 1:
     recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings=settings)
     eventrec.fit(data, recipe, shots=2, device="cpu")
 distributed.all_reduce(count := torch.ones(1))
-open(f"rank{rank}", "w").write(str(int(count)))
-distributed.destroy_process_group()
+with open(f"rank{rank}", "w") as file:
+    file.write(str(int(count)))
+distributed.barrier()
+os._exit(0)  # gloo's threads can abort an interpreter that shuts down right after a collective
 """
 
 
