@@ -79,6 +79,15 @@ def test_a_submission_keeps_class_names_out_of_paths_and_photos_apart(cli, data)
     )
 
 
+def test_a_submission_holds_raw_scores_when_asked(cli, data):
+    cli("run", data, "--backbone", "toy", "--out", "out")
+    cli("predict", data / "val/parade", "--model", "out", "--raw", "--output", "raw.zip")
+    predictions = eventrec.load("out").predict(data / "val/parade", raw=True)
+    with zipfile.ZipFile("raw.zip") as archive:
+        lines = archive.read("concert.txt").decode().splitlines()
+    assert lines == [f"{p.path.name} {p.scores['concert']:.6f}" for p in predictions]
+
+
 def test_scenario_1_averages_each_views_softmax_then_the_nets(example):
     from eventrec.inference.engine import standardise
     from eventrec.inference.views import make_views

@@ -1,6 +1,6 @@
 """Fitting a recipe and scoring it. All that can be checked is, before any long work."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -97,5 +97,6 @@ def run(
         if unlabelled:
             save_predictions(unlabelled, model.events, Path(out, UNLABELLED), "jsonl")
         if unlabelled and recipe.submission:
-            save_predictions(unlabelled, model.classes, Path(out, SUBMISSION), "chalearn")
+            closed = (replace(row, scores=row.closed_scores) for row in unlabelled)
+            save_predictions(closed, model.classes, Path(out, SUBMISSION), "chalearn")
     return Run(model, evaluation, unlabelled)

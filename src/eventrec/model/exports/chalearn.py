@@ -23,7 +23,7 @@ def check_names(paths: Iterable[Path]) -> None:
 
 def write_submission(predictions: Iterable[Prediction], classes: Sequence[str], path: Path) -> None:
     rows = [
-        (printable(row.path.name), np.array([row.closed_scores[name] for name in classes]))
+        (printable(row.path.name), np.array([row.scores[name] for name in classes]))
         for row in predictions
         if not row.error
     ]
