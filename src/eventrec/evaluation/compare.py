@@ -208,9 +208,8 @@ def _union(recipes: Sequence[Recipe]) -> Recipe:
     if any(settings != tuning[0] for settings in tuning):
         raise UsageError("The recipes of a comparison need the same fine-tuning.")
     streams = {repr(_plain(s)): _plain(s) for recipe in recipes for s in recipe.streams}
-    shared = replace(
-        recipes[0], classifier=Choice(defaults().classifier)
-    )  # one that suits any streams
+    # The default classifier suits any streams.
+    shared = replace(recipes[0], classifier=Choice(defaults().classifier))
     return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
 
 

@@ -28,14 +28,13 @@ def encode_all(
     pipeline: Pipeline, paths: Sequence[Path], title: str, left_out: LeftOut, seed: int = 0
 ) -> Iterator[EncodedSet]:
     """Encoders that are not fitted yet are fitted on these photos, with this seed."""
-    needs_fitting = any(stream.needs_fitting for stream in pipeline.streams)
     with ExitStack() as stack:
         cache = stack.enter_context(pipeline.cache())
         # Beside the cache where it can be, since the system's temporary folder is often in memory.
         folder = cache.folder if cache and cache.writable else None
         rows = FileRows(stack.enter_context(tempfile.TemporaryFile(dir=folder)))
         scratch = None
-        if needs_fitting and not cache:  # so that the sampled photos need no second pass
+        if pipeline.needs_fitting and not cache:  # so that the sampled photos need no second pass
             scratch = stack.enter_context(scratch_cache())
         extractor = pipeline.extractor(cache or scratch)
         pipeline = fit_encoders(pipeline, extractor, paths, seed)

@@ -43,7 +43,7 @@ def extract(
     left_out = LeftOut()
     paths = find_photos(photos, left_out)
     pipeline = pipeline_of(using, RunOptions(**options))
-    if any(stream.needs_fitting for stream in pipeline.streams):
+    if pipeline.needs_fitting:
         log.warning("Fitting encoders on these photos: the vectors compare only with each other.")
 
     with (

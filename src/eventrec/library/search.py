@@ -49,7 +49,7 @@ def similar(
     left_out = left_out or LeftOut()
     paths = find_photos(photos, left_out)
     pipeline = pipeline_of(using, RunOptions(**options))
-    if any(stream.needs_fitting for stream in pipeline.streams):
+    if pipeline.needs_fitting:
         raise UsageError("This recipe's encoder needs fitting; use `eventrec run`, then --model.")
     parts = _of_photo(pipeline, example) if by_photo else _of_text(pipeline, str(query))
     best = faiss.ResultHeap(1, min(top + 1, len(paths)), keep_max=True)

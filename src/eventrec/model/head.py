@@ -60,13 +60,14 @@ class Head:
             parts = (torch.cat([w * part for w, part in zip(weights, parts, strict=True)], 1),)
             weights = [1.0]
         raw, closed, any_event = [], [], []
-        each = zip(self.classifiers, self.none_classifiers, parts, weights, strict=True)
+        packed = [part.contiguous() for part in parts]
+        each = zip(self.classifiers, self.none_classifiers, packed, weights, strict=True)
         for classifier, none, part, weight in each:
-            scores = classifier.raw_scores(part.contiguous())
+            scores = classifier.raw_scores(part)
             raw.append((weight, scores))
             closed.append((weight, classifier.probabilities(scores)))
             if none is not None:
-                with_none = none.scores(part.contiguous()).double().softmax(1)
+                with_none = none.scores(part).double().softmax(1)
                 any_event.append((weight, with_none[:, :-1].sum(1)))
             elif classifier.none_score is not None:
                 any_event.append((weight, classifier.beats_none(scores, classifier.none_score)))

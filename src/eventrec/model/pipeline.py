@@ -54,6 +54,11 @@ class Pipeline:
         return self.streams[0].backbone.hardware
 
     @property
+    def needs_fitting(self) -> bool:
+        """Whether any stream has an encoder that learns from photos."""
+        return any(stream.needs_fitting for stream in self.streams)
+
+    @property
     def tuned_networks(self) -> list[Tuned]:
         components = [backbone.component for backbone in self.backbones]
         return [component for component in components if isinstance(component, Tuned)]

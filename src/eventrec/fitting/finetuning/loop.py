@@ -94,9 +94,8 @@ def _gradients(network: nn.Module, samples: Sequence[Sample], micro: int, batch:
         waits = isinstance(network, DistributedDataParallel) and start + micro < len(samples)
         with network.no_sync() if waits else nullcontext():  # type: ignore[operator]
             loss = network(samples[start : start + micro]) / batch
-            (
-                loss * distributed.world_size()
-            ).backward()  # DistributedDataParallel averages over processes
+            # DistributedDataParallel averages over processes.
+            (loss * distributed.world_size()).backward()
         losses.append(loss.detach())
     return distributed.sum_over_processes(torch.stack(losses).sum())
 

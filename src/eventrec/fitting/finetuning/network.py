@@ -89,9 +89,8 @@ def fine_tune(
             tuned = Tuned.read(result)
     if distributed.from_first_process(tuned is not None, hardware.device):
         log.info("%s was fine-tuned in the same way before; using that.", backbone.name)
-        return tuned or Tuned(
-            TunedHeader(*backbone.request.architecture)
-        )  # the others only have to wait
+        # The other processes only have to wait.
+        return tuned or Tuned(TunedHeader(*backbone.request.architecture))
 
     log.info(
         "Fine-tuning %s: %s of %d crops.",
