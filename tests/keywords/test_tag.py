@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import eventrec
-from eventrec.keywords.fields import FIELDS, spell
 from eventrec.keywords.ledger import Ledger
-from eventrec.keywords.xmp import Packet
+from eventrec.photos.metadata.fields import FIELDS, spell
+from eventrec.photos.metadata.xmp import Packet
 from helpers import AWKWARD, dng, painted
 
 NAMES = ("XMP-dc:Subject", "XMP-lr:HierarchicalSubject", "XMP-digiKam:TagsList")

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from eventrec.keywords.fields import FIELDS, Keyword, keywords_in, spell
-from eventrec.keywords.xmp import BadXmp, Packet
+from eventrec.photos.metadata.fields import FIELDS, Keyword, keywords_in, spell
+from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 # The records are lists of JSON strings: other programs keep text intact, but not XMP structures.
 ADDED, CREATED = "eventrec:Added", "eventrec:Created"

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Literal
 
 from eventrec.errors import EventrecError, reason
 from eventrec.files import NO_ROOM, StrPath, atomic, open_regular
-from eventrec.keywords.embedded import embedded
-from eventrec.keywords.fields import Keyword
 from eventrec.keywords.ledger import Ledger
-from eventrec.keywords.xmp import Packet
 from eventrec.photos.find import LeftOut, find_photos, must_exist, no_photos
 from eventrec.photos.label_file import read_labels
+from eventrec.photos.metadata.embedded import embedded
+from eventrec.photos.metadata.fields import Keyword
+from eventrec.photos.metadata.xmp import Packet
 from eventrec.terminal import progress
 from eventrec.words.names import BACKGROUND
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from eventrec.keywords.xmp import Packet
+from eventrec.photos.metadata.xmp import Packet
 from eventrec.terminal import printable
 
 FLAT = "dc:subject"

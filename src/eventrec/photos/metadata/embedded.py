@@ -8,9 +8,9 @@ from pathlib import Path
 from PIL import Image, IptcImagePlugin
 
 from eventrec.files import open_regular
-from eventrec.keywords.xmp import BadXmp, Packet
 from eventrec.photos.decode import FORMATS
 from eventrec.photos.find import is_raw
+from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 _IPTC_KEYWORDS = (2, 25)
 _XMP_START, _XMP_END = b"<x:xmpmeta", b"</x:xmpmeta>"
