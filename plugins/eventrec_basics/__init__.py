@@ -20,8 +20,11 @@ _NORMALIZERS = (
 
 @hookimpl
 def eventrec_components() -> list[Component]:
-    taps = [Component("tap", name, text, f"{__name__}.taps:{cls}") for name, text, cls in _TAPS]
+    taps = [
+        Component("tap", name, text, f"{__name__}.taps:{cls}", version=1)
+        for name, text, cls in _TAPS
+    ]
     return taps + [
-        Component("normalizer", name, text, f"{__name__}.normalizers:{cls}")
+        Component("normalizer", name, text, f"{__name__}.normalizers:{cls}", version=1)
         for name, text, cls in _NORMALIZERS
     ]

@@ -12,4 +12,7 @@ _ENCODERS = (
 
 @hookimpl
 def eventrec_components() -> list[Component]:
-    return [Component("encoder", name, text, f"{__name__}.{cls}") for name, text, cls in _ENCODERS]
+    return [
+        Component("encoder", name, text, f"{__name__}.{cls}", version=1)
+        for name, text, cls in _ENCODERS
+    ]

@@ -27,7 +27,7 @@ _RECIPES = (
 
 def _backbone(name: str, summary: str, target: str) -> Component:
     record = getattr(published, name.upper().replace("-", "_"))
-    return Component("backbone", name, summary, f"{__name__}.{target}", record)
+    return Component("backbone", name, summary, f"{__name__}.{target}", record, version=1)
 
 
 @hookimpl

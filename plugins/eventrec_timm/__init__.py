@@ -11,5 +11,6 @@ def eventrec_components() -> list[Component]:
             "timm:NAME",
             "Any timm CNN or ViT, such as timm:resnet50.a1_in1k",
             f"{__name__}.backbone:Timm",
+            version=1,
         ),
     ]

@@ -1,5 +1,7 @@
 """Networks that embed photos and text in one space, and the recipes built on them."""
 
+from functools import partial
+
 from eventrec.plugin import Component, hookimpl
 from eventrec_vlm import published
 
@@ -17,12 +19,15 @@ _RECIPES = (
     ("fast", "CLIP B/32 in int8, with the class names as a prior"),
     ("best", "The large and the base SigLIP 2 together"),
 )
+# Raise it when a change alters what any of these networks gives for a photo or a text.
+_VERSION = 1
 
 
 @hookimpl
 def eventrec_components() -> list[Component]:
+    backbone = partial(Component, "backbone", version=_VERSION)
     return [
-        *(Component("backbone", n, s, f"{__name__}.{cls}", record) for n, s, cls, record in _NAMED),
-        *(Component("backbone", n, s, f"{__name__}.{c}", folders=True) for n, s, c in _FAMILIES),
+        *(backbone(n, s, f"{__name__}.{cls}", record) for n, s, cls, record in _NAMED),
+        *(backbone(n, s, f"{__name__}.{cls}", folders=True) for n, s, cls in _FAMILIES),
         *(Component("recipe", n, s, f"{__name__}:recipes/{n}.toml") for n, s in _RECIPES),
     ]

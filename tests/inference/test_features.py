@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from eventrec.inference import cache as cache_module
 from eventrec.inference import extractor as extract
 from eventrec.inference.views import make_views
 from eventrec.plugin import Preprocessing
+from helpers import painted
 from results import scores
 
 CNN = Preprocessing((0, 0, 0), (1, 1, 1))
@@ -188,3 +190,20 @@ def test_a_model_fitted_on_cuda_scores_alike_on_the_cpu(encoder, example):
     run = eventrec.run(example, recipe, device="cuda", precision="float32", out="out")
     on_cpu = eventrec.load("out", device="cpu").predict(example / "val")
     np.testing.assert_allclose(scores(on_cpu), scores(run.evaluation.predictions), atol=0.02)
+
+
+@pytest.mark.parametrize("declared", [1, None])
+def test_a_declared_version_keeps_the_cache_through_an_upgrade(cli, colours, monkeypatch, declared):
+    def install(release, version):
+        upgraded = [
+            replace(item, version=release, component=replace(item.component, version=version))
+            for item in eventrec.registry().installed
+        ]
+        monkeypatch.setattr(eventrec.registry(), "installed", upgraded)
+        monkeypatch.setattr(torch, "__version__", release)
+        return "ran on none" in cli("predict", "p", *colours).err
+
+    painted("p/a.png")
+    assert not install("1.0", declared) and install("1.0", declared)
+    assert install("2.0", declared) == bool(declared)
+    assert not install("2.0", 2)

@@ -135,7 +135,7 @@ def test_entries_from_before_threads_were_kept_apart_are_not_read(example):
     (source,) = model.pipeline.backbones
     side = model.pipeline.extractor(None).side
     pixels = (decode.VERSION, side, "single", source.component.preprocessing)
-    old_key = f"{sha256(photo)} fc {(source.key, pixels, source.runner.describe())!r}"
+    old_key = f"{sha256(photo)} fc {(source.key, pixels, source.describe_arithmetic())!r}"
     (another_photos,) = packed([torch.ones(1, 1, 1, 1, 48)])
     with closing(Cache()) as cache:
         cache.put(hashlib.sha256(old_key.encode()).digest(), another_photos)

@@ -1,7 +1,5 @@
 """A backbone with its weights and the layers wanted of it: one forward pass for each view."""
 
-import hashlib
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +13,7 @@ from eventrec.inference.openvino.conversion import Conversion
 from eventrec.inference.runner import Runner
 from eventrec.inference.weights import find_weights
 from eventrec.plugin import Backbone, State
-from eventrec.plugin.registry import registry
+from eventrec.plugin.registry import Installed, registry
 from eventrec.recipes.tuned import Tuned, is_tuned_file
 from eventrec.tensors import checksum
 
@@ -40,10 +38,13 @@ class BackboneRequest:
         return self.name, self.options
 
     @property
+    def plugin(self) -> Installed:
+        return registry().find("backbone", self.architecture[0])
+
+    @property
     def identity(self) -> str:
         """The network, as its package's version defines it."""
-        plugin = registry().find("backbone", self.architecture[0])
-        return repr((*self.architecture, plugin.package, plugin.version))
+        return repr((*self.architecture, self.plugin.package, self.plugin.version))
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +72,14 @@ class LoadedBackbone:
 
     @property
     def key(self) -> str:
-        """For what is cached: the network, its weights and its plugin's code."""
+        """For what is cached: the network, its weights and the version of its output."""
         return self.runner.network.identity
+
+    def describe_arithmetic(self) -> str:
+        """How its maps are computed. A backbone that declares a version outlasts the engine's."""
+        engine, engine_version, precision = self.runner.describe()
+        lasting = self.request.plugin.component.version is not None
+        return repr((engine, None if lasting else engine_version, precision))
 
 
 def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbone:
@@ -88,15 +95,7 @@ def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbon
     def build() -> OnViews:
         return OnViews(component.network(request.layers, weights), component.preprocessing)
 
-    key = repr((request.identity, sha256, _code_digest(request.architecture[0])))
+    key = repr((*request.architecture, sha256, request.plugin.output_version))
     network = Network(request.name, key, list(request.layers), component.preprocessing, build)
     runner = Runner(Conversion(network), hardware, request.int8_ranges)
     return LoadedBackbone(request, weights, sha256, runner)
-
-
-def _code_digest(backbone: str) -> str:
-    """A plugin's code may change while its version stays the same."""
-    cls = registry().find("backbone", backbone).load()
-    file = Path(inspect.getfile(cls))
-    files = sorted(file.parent.rglob("*.py")) if "." in cls.__module__ else [file]
-    return hashlib.sha256(b"".join(f.read_bytes() for f in files if f.is_file())).hexdigest()

@@ -154,7 +154,7 @@ class Extractor:
     def _describe(self, backbone: LoadedBackbone) -> str:
         """All that a map depends on, apart from the photo and the layer."""
         pixels = (decode.VERSION, self.side, self.views, backbone.component.preprocessing)
-        return repr((ENTRY_VERSION, backbone.key, pixels, backbone.runner.describe()))
+        return repr((ENTRY_VERSION, backbone.key, pixels, backbone.describe_arithmetic()))
 
 
 def packed(groups: Sequence[Tensor]) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 
 import torch
 from torch import Tensor
@@ -23,8 +24,9 @@ class Network:
     build: Callable[[], OnViews]  # in torch and float32
 
     def key(self, *facts: object) -> bytes:
-        """For something that is cached about this network."""
-        return hashlib.sha256(repr((self.identity, self.preprocessing, facts)).encode()).digest()
+        """For something that this release has made from the network, or found out about it."""
+        about = (version("eventrec"), self.identity, self.preprocessing, facts)
+        return hashlib.sha256(repr(about).encode()).digest()
 
     @once
     def draw_probes(self) -> list[Tensor]:

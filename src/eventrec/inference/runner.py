@@ -55,14 +55,14 @@ class Runner:
         return half if half != "float32" and self._holds(half) else "float32"
 
     @once
-    def describe(self) -> str:
-        """How the maps are computed, for their cache keys."""
+    def describe(self) -> tuple[str, str, str]:
+        """For the maps' cache keys: the engine, its version, and the precision."""
         precision = self.choose_precision()
         if not self._uses_openvino(precision):
-            return repr((str(torch.__version__), self.hardware.device.type, precision))
+            return f"torch {self.hardware.device.type}", str(torch.__version__), precision
         from eventrec.inference.openvino.engine import VERSION
 
-        return repr((VERSION, precision, self._int8_digest(precision)))
+        return "OpenVINO", VERSION, f"{precision} {self._int8_digest(precision)}"
 
     @once
     def open_engine(self) -> Engine:

@@ -24,6 +24,8 @@ class Component:
     A name such as "timm:NAME" declares a family: what the user types after the colon
     is the constructor's first argument. With `folders` that may name a folder, which the core
     makes absolute. A backbone with `weights` has them fetched by the core.
+    Stored vectors are kept until `version` is raised, which its author does when the component's
+    output changes. Without one, they are kept only while the package's version and code stay.
     """
 
     kind: Kind
@@ -32,6 +34,7 @@ class Component:
     target: str
     weights: Published | None = None
     folders: bool = False
+    version: int | None = None
 
 
 @hookspec

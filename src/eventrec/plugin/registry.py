@@ -1,11 +1,14 @@
 """Finds the installed plugins, and imports a component when it is first used."""
 
+import hashlib
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from email.message import Message
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from importlib.resources import files
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -31,6 +34,18 @@ class Installed:
         stated = [about.get("License-Expression"), *classes, about.get("License"), "not stated"]
         first_line: str = next(text for text in stated if text).strip().splitlines()[0]
         return first_line.rpartition(":: ")[2]  # "License :: OSI Approved :: MIT License"
+
+    @property
+    def output_version(self) -> str:
+        """Changes whenever the component's output may have changed."""
+        if self.component.version is not None:
+            return f"{self.package} output {self.component.version}"
+        # A plugin's code may change while its package's version stays the same.
+        cls = self.load()
+        file = Path(inspect.getfile(cls))
+        sources = sorted(file.parent.rglob("*.py")) if "." in cls.__module__ else [file]
+        code = hashlib.sha256(b"".join(f.read_bytes() for f in sources if f.is_file()))
+        return f"{self.package} {self.version} {code.hexdigest()}"
 
     def load(self) -> type:
         try:
