@@ -1,44 +1,102 @@
-"""The keywords inside a photo's file."""
+"""The blocks of metadata inside a photo's file: EXIF, XMP and IPTC."""
 
 import mmap
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO, Any
 
-from PIL import Image, IptcImagePlugin
+from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, PngImagePlugin
 
 from eventrec.files import open_regular
 from eventrec.photos.decode import FORMATS
 from eventrec.photos.find import is_raw
+from eventrec.photos.metadata.exif import Exif
+from eventrec.photos.metadata.raw_exif import raw_exif
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 _IPTC_KEYWORDS = (2, 25)
 _XMP_START, _XMP_END = b"<x:xmpmeta", b"</x:xmpmeta>"
+_PNG_METADATA = (b"eXIf", b"iTXt", b"tEXt", b"zTXt")
+
+
+@dataclass
+class Blocks:
+    exif: Exif = field(default_factory=Exif)
+    packets: list[Packet] = field(default_factory=list)
+    iptc_keywords: list[str] = field(default_factory=list)
 
 
 def embedded(photo: Path) -> tuple[list[Packet], list[str]]:
     """The photo's XMP packets, and its IPTC keywords."""
-    packets, names = [], []
+    blocks = read_blocks(photo)
+    return blocks.packets, blocks.iptc_keywords
+
+
+def read_blocks(photo: Path) -> Blocks:
+    """Decodes no pixels, and leaves out a block that is damaged."""
+    blocks, xmp = Blocks(), None
     # Pillow opens few raw files, and on damaged metadata it raises errors of every type.
     with open_regular(photo) as file:
-        data = None
         with suppress(Exception), Image.open(file, formats=FORMATS) as image:
-            if image.format == "PNG":  # whose XMP may follow its pixels
-                image.load()
-            data = image.info.get("xmp")
-            found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS, [])
-            if not isinstance(found, list):  # a single keyword
-                found = [found]
-            names = [_decoded(name) for name in found]
-        if not data and (is_raw(photo.name) or photo.suffix.lower() == ".gif"):
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
-                start = whole.find(_XMP_START)  # XMP is designed to be found by scanning a file
-                if start > 0:
-                    end = whole.find(_XMP_END, start) + len(_XMP_END)
-                    data = whole[start:end]
-    with suppress(BadXmp):
-        packets = [Packet.parse(bytes(data), recover=True)] if data else []
-    return packets, [name for name in names if name]
+            if image.format == "PNG":
+                image.info.update(_png_metadata(file))
+            xmp = image.info.get("xmp")
+            with suppress(Exception):
+                blocks.exif = _exif(image)
+            blocks.iptc_keywords = _iptc_keywords(image)
+        if is_raw(photo.name) and not blocks.exif.tags:
+            with suppress(Exception):
+                blocks.exif = raw_exif(file)
+        xmp = xmp or blocks.exif.tags.get(ExifTags.Base.XMLPacket)
+        if not xmp and (is_raw(photo.name) or photo.suffix.lower() == ".gif"):
+            xmp = _scan_for_xmp(file)
+    if isinstance(xmp, str):  # from a TIFF file that declares it as text
+        xmp = xmp.encode()
+    if xmp and isinstance(xmp, bytes):
+        with suppress(BadXmp):
+            blocks.packets = [Packet.parse(xmp, recover=True)]
+    return blocks
+
+
+def _exif(image: Image.Image) -> Exif:
+    exif = Exif.of(Image.Image.getexif(image))  # a PNG's own `getexif` decodes its pixels
+    if turned := image.info.get("original_orientation"):  # the HEIF reader clears the tag
+        exif.tags[ExifTags.Base.Orientation] = turned
+    return exif
+
+
+def _png_metadata(file: IO[bytes]) -> dict[Any, Any]:
+    """It may follow the pixels, where Pillow finds it only by decoding them."""
+    file.seek(8)
+    chunks = PngImagePlugin.PngStream(file)
+    with suppress(Exception):
+        kind = b""
+        while kind != b"IEND":
+            kind, start, length = chunks.read()
+            if kind in _PNG_METADATA:
+                chunks.call(kind, start, length)
+            file.seek(start + length + 4)  # past the checksum
+    return chunks.im_info
+
+
+def _scan_for_xmp(file: IO[bytes]) -> bytes:
+    """XMP is designed to be found by scanning a file."""
+    try:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as whole:
+            start = whole.find(_XMP_START)
+            return whole[start : whole.find(_XMP_END, start) + len(_XMP_END)] if start > 0 else b""
+    except ValueError:  # an empty file
+        return b""
+
+
+def _iptc_keywords(image: ImageFile.ImageFile) -> list[str]:
+    found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS, [])
+    if not isinstance(found, list):  # a single keyword
+        found = [found]
+    names = [_decoded(name) for name in found if name]
+    return [name for name in names if name]
 
 
 def _decoded(name: bytes) -> str:

@@ -1,0 +1,117 @@
+"""A photo's metadata, from its own file and from its companions: sidecars and Takeout's JSON."""
+
+import os
+from collections.abc import Container, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from eventrec.files import open_regular
+from eventrec.photos.metadata.capture import Capture
+from eventrec.photos.metadata.embedded import read_blocks
+from eventrec.photos.metadata.fields import Keyword, keywords_in
+from eventrec.photos.metadata.takeout import takeout_name, with_takeout
+from eventrec.photos.metadata.times import time_in_name
+from eventrec.photos.metadata.xmp import BadXmp, Packet
+from eventrec.photos.metadata.xmp_capture import corrected
+
+MAX_COMPANION_BYTES = 20_000_000  # a sidecar with a long history of edits has a few megabytes
+
+
+class Metadata(msgspec.Struct, frozen=True):
+    capture: Capture
+    keywords: list[Keyword]
+    orientation: int  # as in EXIF, from 1 to 8
+
+
+def read_inside(photo: Path) -> Metadata:
+    """What the file's own bytes say. Damaged metadata is left out; only OSError is raised."""
+    blocks = read_blocks(photo)
+    capture = blocks.exif.capture
+    for packet in blocks.packets:
+        # A tool that shifts EXIF's time often leaves a stale copy in the XMP, so EXIF wins.
+        from_xmp = corrected(capture, packet)
+        capture = from_xmp.with_time_of(capture) if capture.has_time else from_xmp
+    keywords = keywords_in(blocks.packets, blocks.iptc_keywords)
+    return Metadata(capture, keywords, blocks.exif.orientation)
+
+
+def companions(name: str, names: Container[str]) -> list[str]:
+    """Those of a folder's `names` that describe this photo. A later one overrules an earlier."""
+    stem, dot, extension = name.rpartition(".")
+    if not stem:
+        stem, dot, extension = name, "", ""
+    takeout = takeout_name(stem, dot + extension, names)
+    found = [takeout] if takeout else []
+    for sidecar in (stem + ".XMP", stem + ".xmp", name + ".XMP", name + ".xmp"):
+        if sidecar in names and sidecar not in found:
+            found.append(sidecar)
+    return found
+
+
+def with_companions(inside: Metadata, photo: Path, companion_names: Sequence[str]) -> Metadata:
+    """Add what the companions and the photo's name say, without opening the photo.
+
+    A companion that is damaged or can't be read is passed over. The keywords include those that
+    eventrec wrote.
+    """
+    capture, packets = inside.capture, []
+    if not capture.has_time:
+        capture = capture.with_time_of(time_in_name(photo.name))
+    for name in companion_names:
+        data = _contents(photo.with_name(name))
+        if name.endswith(".json"):
+            capture = with_takeout(capture, data)
+        elif packet := _sidecar(data, photo):
+            capture = corrected(capture, packet)
+            packets.append(packet)
+    keywords = _merged(keywords_in(packets, ()), inside.keywords) if packets else inside.keywords
+    return Metadata(capture, keywords, inside.orientation)
+
+
+def read_captures(photos: Iterable[Path]) -> list[Capture]:
+    """Each photo's capture from all sources. That of a file that can't be read is empty."""
+
+    @cache
+    def names_in(folder: Path) -> frozenset[str]:
+        try:
+            return frozenset(os.listdir(folder))
+        except OSError:
+            return frozenset()
+
+    def read(photo: Path) -> Capture:
+        try:
+            inside = read_inside(photo)
+        except OSError:
+            return Capture()
+        beside = companions(photo.name, names_in(photo.parent))
+        return with_companions(inside, photo, beside).capture
+
+    return [read(photo) for photo in photos]
+
+
+def _contents(companion: Path) -> bytes:
+    try:
+        with open_regular(companion) as file:
+            too_large = os.fstat(file.fileno()).st_size > MAX_COMPANION_BYTES
+            return b"" if too_large else file.read()
+    except OSError:
+        return b""
+
+
+def _sidecar(data: bytes, photo: Path) -> Packet | None:
+    """None if it is not XMP, or if it says that it belongs to another file with the same stem."""
+    try:
+        packet = Packet.parse(data, recover=True)
+    except BadXmp:
+        return None
+    owners = [f".{owner.lower()}" for owner in packet.values("photoshop:SidecarForExtension")]
+    return packet if not owners or photo.suffix.lower() in owners else None
+
+
+def _merged(first: list[Keyword], second: list[Keyword]) -> list[Keyword]:
+    """Each keyword once, without the flat ones that repeat a level of a nested one."""
+    keywords = list(dict.fromkeys(first + second))
+    levels = {name for keyword in keywords if len(keyword) > 1 for name in keyword}
+    return [keyword for keyword in keywords if len(keyword) > 1 or keyword[0] not in levels]
