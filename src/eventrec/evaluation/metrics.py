@@ -15,6 +15,7 @@ from eventrec.files import atomic
 from eventrec.model.model import Model, Prediction
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
+from eventrec.recipes.recipe import Recipe
 from eventrec.terminal import counted
 
 ENOUGH_PHOTOS, ENOUGH_A_CLASS = 30, 5  # with fewer, a figure is mostly chance
@@ -73,24 +74,40 @@ class Evaluation:
 
 def score(model: Model, split: str, photos: Sequence[Entry], left_out: LeftOut) -> Evaluation:
     predictions = list(model.stream([entry.path for entry in photos], left_out, title="Scoring"))
-    read = [(str(e.label), p) for e, p in zip(photos, predictions, strict=True) if not p.error]
+    labels = [str(entry.label) for entry in photos]
+    return score_predictions(
+        model.recipe, model.classes, model.background, split, predictions, labels, left_out
+    )
+
+
+def score_predictions(
+    recipe: Recipe,
+    classes: Sequence[str],
+    background: str | None,
+    split: str,
+    predictions: list[Prediction],
+    true_labels: list[str],
+    left_out: LeftOut,
+) -> Evaluation:
+    """A true label that is none of the classes counts as none."""
+    read = [(label, p) for label, p in zip(true_labels, predictions, strict=True) if not p.error]
     labels, rows = [label for label, _ in read], [row for _, row in read]
-    truth = true_classes(labels, model.classes, model.background)
-    if not set(labels) & set(model.classes):
+    truth = true_classes(labels, classes, background)
+    if not set(labels) & set(classes):
         raise EventrecError(f"None of the {split} photos can be read, so there is no score.")
 
-    open_scores = np.array([[row.scores.get(name, 0) for name in model.classes] for row in rows])
-    if model.background:
-        open_scores[:, model.classes.index(model.background)] = 1 - open_scores.sum(1)
-    with_none = Scored(model.recipe, model.classes, [row.path for row in rows], truth, open_scores)
+    open_scores = np.array([[row.scores.get(name, 0) for name in classes] for row in rows])
+    if background:
+        open_scores[:, classes.index(background)] = 1 - open_scores.sum(1)
+    with_none = Scored(recipe, classes, [row.path for row in rows], truth, open_scores)
     scored = with_none  # with one class, every closed score is 1 and ranks nothing
-    if len(model.classes) > 1:
+    if len(classes) > 1:
         scored = replace(scored, scores=np.array([[*row.closed_scores.values()] for row in rows]))
-    names = [model.classes[number] for number in scored.shown]
+    names = [classes[number] for number in scored.shown]
     usual, theirs = scored.average_precisions()[:, :, 0].T
-    counts = {model.classes[number]: int((truth == number).sum()) for number in scored.shown}
+    counts = {classes[number]: int((truth == number).sum()) for number in scored.shown}
 
-    events = set(model.events)
+    events = set(classes) - {background}
     given = sum(row.label is not None for row in rows)
     wanted = sum(label in events for label in labels)
     right = sum(row.label == label for label, row in read)
@@ -107,12 +124,12 @@ def score(model: Model, split: str, photos: Sequence[Entry], left_out: LeftOut) 
         per_class=dict(zip(names, usual.tolist(), strict=True)),
         chalearn_per_class=dict(zip(names, theirs.tolist(), strict=True)),
         photos_per_class=counts,
-        counted_as_none=lacking(labels, model.classes),
+        counted_as_none=lacking(labels, classes),
         cautions=_cautions(counts, wanted, len(rows) - wanted),
         predictions=predictions,
-        labels=[str(entry.label) for entry in photos],
+        labels=true_labels,
         left_out=left_out,
-        recipe=model.recipe.to_dict(),
+        recipe=recipe.to_dict(),
         scored=scored,
     )
 

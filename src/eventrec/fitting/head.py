@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from torch import Tensor
+
 from eventrec.fitting.classifier import Task, fit_calibrated
 from eventrec.fitting.texts import Texts
 from eventrec.model.classifier import CalibratedClassifier
@@ -14,11 +16,18 @@ from eventrec.recipes.recipe import Recipe
 
 
 def fit_head(
-    recipe: Recipe, rows: FileRows, task: Task, texts: Texts, *, learn_none: bool = True
+    recipe: Recipe,
+    rows: FileRows,
+    task: Task,
+    texts: Texts,
+    *,
+    learn_none: bool = True,
+    ruled_out: Tensor | None = None,
 ) -> Head:
     """`rows` and `texts` have the recipe's streams, each of unit length.
 
-    The first rows are those of `task.labels`. Any others are unlabelled.
+    The first rows are those of `task.labels`. Any others are unlabelled. When learning from
+    answers, `ruled_out` (A, K) has the classes that each of the first A rows doesn't show.
     """
     make = partial(create, "classifier", recipe.classifier)
     labelled = rows.take(range(len(task.labels)))
@@ -35,7 +44,14 @@ def fit_head(
         none = None
         if learn_none:
             none = fit_none(
-                recipe, own_rows, task.labels, task.classes, task.background, own_texts, task.seed
+                recipe,
+                own_rows,
+                task.labels,
+                task.classes,
+                task.background,
+                own_texts,
+                task.seed,
+                ruled_out,
             )
         none_classifiers.append(none)
     return Head(recipe, rows.widths, classifiers, none_classifiers, task.background)

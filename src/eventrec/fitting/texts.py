@@ -50,6 +50,9 @@ class Texts:
     def select(self, streams: Sequence[int]) -> Self:
         return type(self)([self.streams[number] for number in streams])
 
+    def of_classes(self, classes: list[int]) -> Self:
+        return type(self)([s and s._replace(classes=s.classes[classes]) for s in self.streams])
+
     def laid_out(self, widths: Sequence[int], weights: Sequence[float]) -> TextRows | None:
         """Side by side and weighted, as rows are. A stream that reads no text gets zeros."""
         first = next(filter(None, self.streams), None)

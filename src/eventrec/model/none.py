@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from eventrec.model.rows import FileRows
 from eventrec.plugin import UNLABELLED, Examples, NoneClassifier
@@ -41,14 +42,22 @@ def fit_none(
     background: int | None,
     texts: TextRows | None,
     seed: int,
+    ruled_out: Tensor | None = None,
 ) -> NoneClassifier | None:
-    """None if nothing can teach it. Any rows after those of `labels` are unlabelled."""
+    """None if nothing can teach it. Any rows after those of `labels` are unlabelled.
+
+    `ruled_out` (A, K) has the classes that people say each of the first A rows doesn't show.
+    """
     events = [number for number in range(len(classes)) if number != background]
     renumbered = torch.full((len(classes),), len(events))
     renumbered[events] = torch.arange(len(events))
     unlabelled = torch.full((len(rows) - len(labels),), UNLABELLED)
     names = [classes[number] for number in events]
     examples = Examples(rows, torch.cat([renumbered[labels], unlabelled]), names, seed)
+    if ruled_out is not None:
+        ruled_out = F.pad(ruled_out[:, events], (0, 0, 0, len(rows) - len(ruled_out)))
+        with_none = examples.labels.masked_fill(ruled_out.all(1), len(events))
+        examples = replace(examples, labels=with_none, ruled_out=ruled_out)
     if texts:
         examples = replace(
             examples,

@@ -1,6 +1,7 @@
 """Training vectors in a temporary file, read back in blocks."""
 
 import copy
+import io
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import BinaryIO, Self
@@ -23,6 +24,13 @@ class FileRows:
         self._lay_out(widths)
         self._whole: FileRows | None = None  # what these rows were taken from
         self._gram: Tensor | None = None
+
+    @classmethod
+    def of(cls, vectors: Tensor, widths: Sequence[int]) -> Self:
+        """Rows (N, D) that are in memory already."""
+        rows = cls(io.BytesIO(vectors.float().numpy().tobytes()), widths)
+        rows._row_bytes, rows._numbers = 4 * sum(widths), list(range(len(vectors)))
+        return rows
 
     def append(self, vector: Tensor, widths: Sequence[int]) -> None:
         """Add a row (D,) of streams of these widths. All rows are added before any is read."""

@@ -242,6 +242,9 @@ class Examples:
     texts: Tensor | None = None  # (K, D), of the events
     negative_texts: Tensor | None = None  # (M, D), of the classifier's `negative_prompts`
     logit_scale: float = 100.0  # the backbone's factor from a cosine to a logit
+    # (N, K), only when learning from people's answers: true where a row is known not to show the
+    # event. A row with only some events ruled out is UNLABELLED. A classifier may ignore this.
+    ruled_out: Tensor | None = None
 
 
 class NoneClassifier(Protocol):
