@@ -21,7 +21,9 @@ def heif(file: Span) -> Iterator[bytes]:
     primary = _find(meta, b"pitm")
     items = [primary.number(4 if _version(primary) else 2)]
     for item in items:
-        if len(items) > _MAX_ITEMS or item not in types or not any(extents.get(item, [])):
+        if len(items) > _MAX_ITEMS or item not in types:
+            raise Unparsable
+        if not extents.get(item) or not all(extents[item]):
             raise Unparsable
         yield types[item]
         for kind in _PROPERTIES:
@@ -106,6 +108,8 @@ def _types(meta: Span) -> dict[int, bytes]:
 def _extents(meta: Span, file: Span) -> dict[int, list[Span]]:
     """Where each item's data is, for the items that this file holds."""
     box = _find(meta, b"iloc")
+    if len(box) > 32 * _MAX_ITEMS:  # an extent takes far more memory than room in the file
+        raise Unparsable
     version = _version(box)
     offset_size, length_size = divmod(box.number(1), 16)
     base_size, index_size = divmod(box.number(1), 16)

@@ -21,7 +21,7 @@ _RW2_OFFSET = 280
 _TAGS = {_SUBFILE_TYPE, _SUB_IFDS, *_STRIPS, *_TILES, *_LAYOUT, *_RW2_LAYOUT, _RW2_OFFSET}
 # The bytes in a value of each integer type.
 _SIZES = {1: 1, 3: 2, 4: 4, 6: 1, 7: 1, 8: 2, 9: 4, 13: 4, 16: 8, 17: 8, 18: 8}
-_MAX_DIRECTORIES = 2**16
+_MAX_COUNT = 2**16  # of directories, and of the entries in one
 
 
 class _Directory:
@@ -31,10 +31,15 @@ class _Directory:
         self.file, self.order, self.word = file, order, word
         self.entries: dict[int, Span] = {}
         table = file.at(offset)
-        for _ in range(table.number(8 if word == 8 else 2, order)):
-            entry = table.take(4 + 2 * word)
-            if (tag := entry.number(2, order)) in _TAGS:
-                self.entries.setdefault(tag, entry)
+        count, size = table.number(8 if word == 8 else 2, order), 4 + 2 * word
+        if count > _MAX_COUNT:
+            raise Unparsable
+        entries = table.take(count * size)
+        data = entries.peek(count * size)
+        for start in range(0, len(data), size):
+            tag = int.from_bytes(data[start : start + 2], order)
+            if tag in _TAGS and tag not in self.entries:
+                self.entries[tag] = entries.at(start + 2, size - 2)
         self.next = table.number(word, order)
 
     def values(self, tag: int) -> Iterator[int]:
@@ -104,7 +109,7 @@ def _directories(first: _Directory) -> list[_Directory]:
     for directory in found:
         for offsets in (directory.values(_SUB_IFDS), [directory.next]):
             for offset in filter(None, offsets):
-                if len(found) == _MAX_DIRECTORIES:
+                if len(found) == _MAX_COUNT:
                     raise Unparsable
                 found.append(_Directory(first.file, offset, first.order, first.word))
     return found
