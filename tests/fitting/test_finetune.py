@@ -203,33 +203,19 @@ def test_a_gpu_short_of_memory_gets_a_smaller_micro_batch():
     assert loop._largest_micro_batch(Small(), None, 256) == 32
 
 
-def test_two_processes_reach_the_weights_of_one(example, cli):
-    flags = [
-        *TUNE,
-        str(example),
-        "--steps",
-        "8",
-        "--batch",
-        "11",
-        "--set",
-        "finetune.micro_batch=4",
-    ]
+def torchrun(*arguments):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    torchrun = (
-        f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    )
-    command = [
-        sys.executable,
-        *torchrun.split(),
-        "-m",
-        "eventrec",
-        *flags,
-        "--output",
-        "two.safetensors",
-    ]
+    flags = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    command = [sys.executable, "-m", "torch.distributed.run", *flags.split(), *arguments]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_two_processes_reach_the_weights_of_one(example, cli):
+    flags = [*TUNE, example, "--steps", "8", "--batch", "11", "--set", "finetune.micro_batch=4"]
+    done = torchrun("-m", "eventrec", *flags, "--output", "two.safetensors")
     assert done.stdout.count("mAP") == 1
     cli(*flags, "--output", "one.safetensors", "--no-cache")
     one, two = load_file("one.safetensors"), load_file("two.safetensors")
@@ -237,9 +223,46 @@ def test_two_processes_reach_the_weights_of_one(example, cli):
     assert "in the same way before" in cli(*flags).err
 
 
+COUNTS_THREADS = """
+import gc, os, sys
+from pathlib import Path
+from torch import distributed
+import eventrec
+
+def record_threads():
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    with open(f"rank{os.environ['RANK']}", "a") as file:
+        print(any("gloo" in name for name in names), file=file)
+
+def barrier(wait=distributed.barrier):
+    record_threads()
+    wait()
+
+distributed.barrier = barrier
+gc.disable()  # or a collection might free the group by luck
+settings = {"finetune.steps": 2, "finetune.batch": 4}
+recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings=settings)
+try:
+    eventrec.fit(sys.argv[1], recipe, shots=2, device="cpu")
+finally:
+    record_threads()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_no_gloo_thread_is_left_after_training(example):
+    """One that is left can abort the process while the interpreter shuts down."""
+    Path("job.py").write_text(COUNTS_THREADS)
+    torchrun("job.py", example)
+    for rank in (0, 1):
+        during, after = Path(f"rank{rank}").read_text().split()
+        assert (during, after) == ("True", "False")
+
+
 CALLERS_JOB = """
 import os, sys
 import torch
+import torch.distributed.nn  # before the group exists, for the reason that process_group gives
 from torch import distributed
 import eventrec
 
@@ -255,19 +278,13 @@ if rank == 1:
 distributed.all_reduce(count := torch.ones(1))
 with open(f"rank{rank}", "w") as file:
     file.write(str(int(count)))
-distributed.barrier()
-os._exit(0)  # gloo's threads can abort an interpreter that shuts down right after a collective
+distributed.destroy_process_group()
 """
 
 
 def test_fit_leaves_a_callers_torchrun_job_and_process_group_alone(example):
     Path("job.py").write_text(CALLERS_JOB)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    flags = f"--nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    command = [sys.executable, "-m", "torch.distributed.run", *flags.split(), "job.py", example]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
-    assert done.returncode == 0, done.stderr
+    torchrun("job.py", example)
     assert [Path(f"rank{rank}").read_text() for rank in (0, 1)] == ["2", "2"]
 
 

@@ -1,5 +1,7 @@
 """The processes that torchrun started, or this one alone."""
 
+import gc
+import importlib
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -53,6 +55,10 @@ def process_group(device: torch.device) -> Iterator[None]:
         return
     if device.type == "cuda":
         torch.cuda.set_device(device)
+    # Gloo's threads end only when the last reference to the group goes, and one that asks for the
+    # GIL while the interpreter shuts down aborts the process. This module, which the first
+    # optimizer imports, keeps the group that exists at its import in default arguments for good.
+    importlib.import_module("torch.distributed.nn")
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     token = _in_group.set(True)
     is_first = rank() == 0
@@ -61,6 +67,7 @@ def process_group(device: torch.device) -> Iterator[None]:
         distributed.barrier()
     finally:
         _in_group.reset(token)
+        gc.collect()  # DistributedDataParallel holds the group too, from a reference cycle
         distributed.destroy_process_group()
     if not is_first:
         raise SystemExit(0)
