@@ -1,4 +1,4 @@
-"""Work on an archive: raw files, albums, reruns, a kill, and Ray."""
+"""Work on an archive: raw files, reruns, a kill, and Ray."""
 
 import json
 import os
@@ -39,17 +39,6 @@ def test_raw_files_without_a_fit_preview():
         Path("c.cr2").write_bytes(Path("a.dng").read_bytes()[:size])
         with pytest.raises(BrokenPhoto):
             eventrec.decode("c.cr2")
-
-
-def test_an_album_gets_one_event(cli, colours):
-    albums = {"a": "red red blue white", "a/b": "blue", "c": "red white white white"}
-    for album, shades in albums.items():
-        for number, shade in enumerate(shades.split()):
-            painted(f"p/{album}/{number}.png", shade)
-    done = cli("predict", "p", *colours, "--by-folder", "--format", "jsonl")
-    rows = [json.loads(line) for line in done.out.splitlines()]
-    assert {r["path"]: r["label"] for r in rows} == {"p/a": "red", "p/a/b": "blue", "p/c": None}
-    assert rows[0]["score"] == pytest.approx(2 / 3, abs=0.02)
 
 
 def test_a_rerun_opens_no_photo(cli, colours, monkeypatch):

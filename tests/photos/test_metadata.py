@@ -148,6 +148,7 @@ def test_a_pngs_metadata_may_follow_its_pixels():
         ),
         (["-EXIF:ModifyDate=2019:05:14 15:30:12", "-CreateDate=2019:05:14 15:30:12"], Capture()),
         (["-EXIF:DateTimeOriginal#=0000:00:00 00:00:00"], Capture()),
+        (["-EXIF:DateTimeOriginal#=0001:01:01 00:00:00"], Capture()),
         (["-EXIF:GPSLatitude=0", "-EXIF:GPSLongitude=0"], Capture()),
     ],
 )

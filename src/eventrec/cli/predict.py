@@ -1,5 +1,6 @@
 """eventrec predict"""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -44,6 +45,10 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Name the strongest objects and scenes in each photo.")
     ] = False,
+    by_occasion: Annotated[
+        bool,
+        Option("--by-occasion", help="Give each photo the event of those taken with it."),
+    ] = False,
     by_folder: Annotated[
         bool, Option("--by-folder", help="One event for each folder of photos.")
     ] = False,
@@ -67,9 +72,15 @@ def predict(
         if report.suffix.lower() not in (".html", ".htm") or report == output:
             raise UsageError(f"--report names an .html file of its own, unlike {report}.")
         check_writable(report, force)
+    form = form or format_of(output)
+    if by_folder and by_occasion:
+        raise UsageError("Give --by-occasion or --by-folder, not both.")
     if by_folder and (explain or form == "chalearn"):
         raise UsageError("--by-folder gives neither explanations nor a submission; drop one.")
-    form = form or format_of(output)
+    if by_occasion and form == "chalearn":
+        raise UsageError("A submission scores each photo alone; drop --by-occasion.")
+    if raw and (by_occasion or by_folder):
+        raise UsageError("A group's event comes from its photos' probabilities; drop --raw.")
     left_out, names = LeftOut(), options.parse_labels(labels, labels_file, vocabularies)
     paths = find_photos(photos, left_out)
 
@@ -84,16 +95,19 @@ def predict(
     )
     reject = reject and form != "chalearn"
     classes = loaded.events if reject and not raw else loaded.classes
-    predictions = loaded.stream(
-        paths, left_out, raw=raw, reject=reject, min_score=min_score, explain=explain
+    cut = loaded.least_score(reject, min_score)
+    predictions: Iterable[eventrec.Prediction] = loaded.stream(
+        paths, left_out, raw=raw, reject=reject, min_score=cut, explain=explain
     )
     if reject and not loaded.knows_none:
         log.warning("%s, so it labels every photo.", NOTHING_TEACHES_NONE)
+    if by_occasion:
+        predictions = eventrec.by_occasion(predictions, loaded.background, min_score=cut)
     if report:
         gallery = eventrec.Gallery(loaded.classes, loaded.background)
         predictions = gallery.watch(predictions)
     if by_folder:
-        predictions = eventrec.by_folder(predictions, loaded.background)
+        predictions = eventrec.by_folder(predictions, loaded.background, min_score=cut)
     if output:
         save_predictions(predictions, classes, output, form, explain)
     else:

@@ -18,6 +18,7 @@ _IN_NAME = re.compile(
 )
 # A random name, such as a hash or a UUID, holds eight digits that read as a date by chance.
 _RANDOM_NAME = re.compile(r"(?=\d*[a-f])[0-9a-f]{16}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-", re.IGNORECASE)
+_FIRST_PHOTO = 1826
 _NAMED_IN_UTC = "PXL_"  # by Google's Pixel phones
 
 
@@ -47,9 +48,11 @@ def _seconds(match: re.Match[str]) -> int | None:
     year, month, day, minute, second = (
         int(match[part] or 0) for part in ("year", "month", "day", "minute", "second")
     )
+    if year < _FIRST_PHOTO:  # such as 0000 or 0001, from a clock that was never set
+        return None
     try:
         return int(datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp())
-    except ValueError:  # such as 0000:00:00, from a clock that was never set
+    except ValueError:
         return None
 
 
