@@ -1,5 +1,6 @@
 """Runs the manual's `sh` and `python` blocks with the real networks, on the built-in example."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -15,6 +16,7 @@ FOLDERS = {"DATA": "", "photos": "train", "new-photos": "val", "archive": "val"}
 for page in [root / "README.md", *sorted(root.glob("docs/*.md"))]:
     blocks = re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["EVENTREC_LIBRARY"] = str(Path(folder, "library.sqlite"))
         for name, part in FOLDERS.items():
             shutil.copytree(example / part, Path(folder, name))
         files = [(re.match(r"# ([\w/]+\.\w+)", code), kind, code) for kind, code in blocks]

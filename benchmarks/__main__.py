@@ -9,7 +9,7 @@ import typer
 
 from benchmarks.bench import Bench, hardware
 
-GROUPS = ("predict", "vgg", "encoding", "svm", "challenge", "commands", "archive")
+GROUPS = ("predict", "vgg", "encoding", "svm", "challenge", "commands", "archive", "library")
 
 
 def main(

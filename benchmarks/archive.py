@@ -15,7 +15,7 @@ ALBUM = 500
 def rows(bench: Bench) -> Iterator[Row]:
     work = bench.work
     eventrec.fit(bench.data, "fast").save(model := work / "model")
-    _make(work / "all", bench.split("train"), bench.archive)
+    make_photos(work / "all", bench.split("train"), bench.archive)
     albums = sorted((work / "all").iterdir())
     for count, photos in ((bench.archive // 10, albums[::10]), (bench.archive, [work / "all"])):
         job = (*photos, "--model", model)
@@ -31,13 +31,15 @@ def rows(bench: Bench) -> Iterator[Row]:
             "`tag --remove`": ("tag", *photos, "--remove"),
             "`duplicates`": ("duplicates", *photos),
         }
-        cache = bench.cache_without_photos()
+        cache, library = bench.cache_without_photos(), str(work / f"{count}.sqlite")
         for title, arguments in jobs.items():
-            cost = process(*EVENTREC, *arguments, EVENTREC_CACHE_DIR=cache)
+            cost = process(
+                *EVENTREC, *arguments, EVENTREC_CACHE_DIR=cache, EVENTREC_LIBRARY=library
+            )
             yield Row(f"{title}, {count:,}", cost.seconds, result=f"{cost.gigabytes:.2f} GB")
 
 
-def _make(folder: Path, sources: list[Path], count: int) -> None:
+def make_photos(folder: Path, sources: list[Path], count: int) -> None:
     """Each is a part of one photo beside a part of another, so that no two are copies."""
     draw = random.Random(0)
     photos = [eventrec.decode(path, 160).resize((224, 160)) for path in sources]

@@ -28,7 +28,8 @@ hypothesis.settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
-    """Each test has its own cache and working folder."""
+    """Each test has its own cache, library and working folder."""
+    monkeypatch.setenv("EVENTREC_LIBRARY", str(tmp_path / ".library.sqlite"))
     monkeypatch.setenv("EVENTREC_CACHE_DIR", str(tmp_path / ".cache"))
     monkeypatch.setenv("EVENTREC_WEIGHTS_DIR", str(tmp_path / ".weights"))
     monkeypatch.delenv("EVENTREC_WEIGHTS_MIRROR", raising=False)

@@ -1,13 +1,19 @@
 """Photo files made for a test, and helpers for jobs on them."""
 
+import os
+import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tifffile
 import torch
 from PIL import Image, ImageColor
+
+from eventrec.photos.metadata.xmp import Packet
 
 EVENTREC = [sys.executable, "-m", "eventrec"]
 AWKWARD = ["<b>&amp;", 'say "it\'s"', "=1+1", "[red]x[/red]", "a|b", "婚礼", "</script><!--"]
@@ -77,3 +83,28 @@ def painted_set(classes, train=12, val=6, spread=12):
 def pretend_cpu(monkeypatch, **abilities):
     changed = {**torch.cpu.get_capabilities(), **abilities}
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: changed)
+
+
+def shaded(path, colour="red", **options):
+    """A photo of this colour that differs from every photo of another name."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    random = np.random.default_rng(list(os.fsencode(f"{path}{colour}")))
+    pixels = np.array(ImageColor.getrgb(colour)) + random.integers(-15, 16, (32, 48, 3))
+    Image.fromarray(pixels.clip(0, 255).astype(np.uint8)).save(path, **options)
+    return Path(path)
+
+
+def exiftool(*arguments):
+    command = ["exiftool", "-overwrite_original", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def tagged(folder="p", field="dc:subject"):
+    """The keywords in each sidecar, by its photo's name."""
+    return {
+        path.stem: Packet.parse(path.read_bytes()).values(field)
+        for path in sorted(Path(folder).rglob("*.xmp"))
+    }
+
+
+needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")

@@ -43,6 +43,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def file_stamp(path: StrPath) -> str:
+    """What changes when the file does."""
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
 def fingerprint(digest: str) -> int:
     """The first 60 bits of a SHA-256: enough to recognise a photo, and they fit in an int64."""
     return int(digest[:15], 16)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
+from eventrec.files import atomic
 from eventrec.terminal import printable
 
 TextFormat = Literal["table", "csv", "jsonl"]
@@ -19,6 +20,16 @@ Table = list[list[str]]  # the headings, then the rows
 
 def format_of(file: Path | None) -> Format:
     return _BY_SUFFIX.get(file.suffix.lower() if file else "", "table")
+
+
+def save_lines(path: Path, lines: Iterable[str], form: Format) -> None:
+    # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
+    encoding = "utf-8-sig" if form == "csv" else "utf-8"
+    with (
+        atomic(path) as partial,
+        partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file,
+    ):
+        file.writelines(f"{line}\n" for line in lines)
 
 
 def csv_lines(headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> Iterator[str]:

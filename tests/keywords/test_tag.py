@@ -167,8 +167,8 @@ def test_an_unreadable_photo_keeps_its_keyword(cli, colours):
 
 
 def test_corrections_overrule_the_model(cli, colours):
-    for name in "abc":
-        painted(f"p/{name}.jpg")
+    for number, name in enumerate("abc"):
+        painted(f"p/{name}.jpg", (255 - 5 * number, 0, 0))
     Path("labels.csv").write_text("path,label\np/a.jpg,crimson\np/b.jpg,Non-Class\n")
     done = cli("tag", "p", *colours, "--corrections", "labels.csv")
     assert done.out == "create\tcrimson\tp/a.jpg.xmp\ncreate\tred\tp/c.jpg.xmp\n"
@@ -190,7 +190,7 @@ def test_any_history_of_tagging_can_be_undone(own, inside, steps):
     before, now = bytes(packet), {}
     for photo, word in [*steps, ("a.jpg", None), ("a.nef", None)]:
         packet, now[photo] = Packet.parse(bytes(packet)), word
-        change = (photo, word and (word,), lambda photo=photo: ([], inside.get(photo, [])))
+        change = (photo, [(word,)] if word else [], lambda photo=photo: ([], inside.get(photo, [])))
         Ledger(packet).set(*change)
         assert not Ledger(packet).set(*change)
         for field in FIELDS:

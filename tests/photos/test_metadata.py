@@ -19,12 +19,17 @@ from eventrec.photos.metadata.read import (
     Metadata,
     companions,
     read_captures,
+    read_companions,
     read_inside,
     with_companions,
 )
 from helpers import clouds, dng
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+
+
+def completed(inside, photo, names):
+    return with_companions(inside, photo, read_companions(photo, names))
 
 
 def at(text):
@@ -215,7 +220,7 @@ def test_a_sidecar_corrects_the_photo_and_adds_keywords():
     def with_sidecar(*tags):
         Path("a.xmp").unlink(missing_ok=True)
         exiftool(*tags, "a.xmp")
-        return with_companions(inside, Path("a.jpg"), ["a.xmp"])
+        return completed(inside, Path("a.jpg"), ["a.xmp"])
 
     moved = ("-XMP:GPSLatitude=48.5", "-XMP:GPSLongitude=-2.25")
     redated = "-XMP:DateTimeOriginal=1965:06:01 10:00:00"
@@ -231,7 +236,7 @@ def test_a_sidecar_corrects_the_photo_and_adds_keywords():
 
 def test_takeout_gives_the_time_and_place():
     def read(capture):
-        return with_companions(Metadata(capture, [], 1), Path("a.jpg"), ["a.json"]).capture
+        return completed(Metadata(capture, [], 1), Path("a.jpg"), ["a.json"]).capture
 
     nowhere, paris = {"latitude": 0.0, "longitude": 0.0}, {"latitude": 48.9, "longitude": 2.3}
     takeout("a.json", TAKEN - 7200, geoData=nowhere, geoDataExif=paris)
@@ -247,7 +252,7 @@ def test_takeout_gives_the_time_and_place():
 def test_a_damaged_companion_is_passed_over(data):
     Path("a.json").write_bytes(data)
     Path("a.xmp").write_bytes(data)
-    assert with_companions(NOTHING, Path("a.jpg"), ["a.json", "a.xmp", "gone.xmp"]) == NOTHING
+    assert completed(NOTHING, Path("a.jpg"), ["a.json", "a.xmp", "gone.xmp"]) == NOTHING
 
 
 @pytest.mark.parametrize(
@@ -266,8 +271,8 @@ def test_a_damaged_companion_is_passed_over(data):
     ],
 )
 def test_a_name_is_the_last_resort(name, expected):
-    assert with_companions(NOTHING, Path(name), []).capture == expected
-    assert with_companions(Metadata(Capture(5), [], 1), Path(name), []).capture == Capture(5)
+    assert completed(NOTHING, Path(name), []).capture == expected
+    assert completed(Metadata(Capture(5), [], 1), Path(name), []).capture == Capture(5)
 
 
 def test_captures_come_from_all_sources_but_never_from_a_files_dates():

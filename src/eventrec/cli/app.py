@@ -21,12 +21,17 @@ from eventrec.cli import (
     evaluate,
     extract,
     finetune,
+    labels,
+    learn,
     list_plugins,
     new_plugin,
+    occasions,
     options,
     predict,
     run,
+    scan,
     similar,
+    suggest,
     tag,
     weights,
 )
@@ -37,6 +42,10 @@ app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(tag.tag)
+app.command()(occasions.occasions)
+app.command()(scan.scan)
+app.command()(suggest.suggest)
+app.command()(learn.learn)
 app.command()(similar.similar)
 app.command()(duplicates.duplicates)
 app.command()(evaluate.evaluate)
@@ -45,6 +54,7 @@ app.command()(compare.compare)
 app.command()(extract.extract)
 app.command()(list_plugins.list_plugins)
 app.command()(new_plugin.new_plugin)
+app.add_typer(labels.app, name="labels")
 app.add_typer(weights.app, name="weights")
 app.add_typer(cache.app, name="cache")
 

@@ -1,16 +1,12 @@
 """eventrec occasions"""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument
+from typing import Any
 
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_lines, show_table
-from eventrec.errors import UsageError
 from eventrec.inference.options import RunKeywords
 from eventrec.photos.find import LeftOut, find_photos
 from eventrec.tables import TextFormat, csv_lines, json_lines
@@ -21,9 +17,7 @@ _FIELDS = ("name", "start", "end", "size", "event", "score", "cover")
 
 @runs_networks
 def occasions(
-    photos: Annotated[
-        list[Path] | None, Argument(help="Photos, and folders to search at any depth.")
-    ] = None,
+    photos: options.PhotosOrLibrary = None,
     model: options.ModelFile = None,
     labels: options.LabelList = None,
     labels_file: options.LabelsFile = None,
@@ -34,26 +28,30 @@ def occasions(
     form: options.ListFormat = "table",
     reject: options.Reject = True,
     min_score: options.MinScore = None,
+    library: options.LibraryFile = None,
     strict: options.Strict = False,
     *,
     running: RunKeywords,
 ) -> None:
     """Group photos by when and where they were taken, and say which event each group shows."""
-    if not photos:
-        raise UsageError("Name the photos or the folders whose occasions to list.")
     left_out, names = LeftOut(), options.parse_labels(labels, labels_file, vocabularies)
-    paths = find_photos(photos, left_out)
+    paths = find_photos(photos, left_out) if photos else None
     loaded = options.open_model(
         model, running, labels=names, background=background, recipe=recipe, backbone=backbone
     )
     cut = loaded.least_score(reject, min_score)
-    predictions = loaded.stream(paths, left_out, reject=reject, min_score=cut)
 
     from eventrec.model.none import NOTHING_TEACHES_NONE
 
     if reject and not loaded.knows_none:
         log.warning("%s, so it labels every occasion.", NOTHING_TEACHES_NONE)
-    found = eventrec.occasions(predictions, loaded.background, min_score=cut)
+    if paths:
+        predictions = loaded.stream(paths, left_out, reject=reject, min_score=cut)
+        found = eventrec.occasions(predictions, loaded.background, min_score=cut)
+    else:
+        found = eventrec.library_occasions(
+            loaded, reject=reject, min_score=cut, library=library, left_out=left_out
+        )
     _show(found, form)
     size = sum(occasion.size for occasion in found)
     log.info("%s in %s.", counted(size, "photo"), counted(len(found), "occasion"))

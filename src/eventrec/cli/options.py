@@ -13,6 +13,7 @@ from typer import Argument, Exit, Option
 import eventrec
 from eventrec.errors import UsageError
 from eventrec.inference.options import RunKeywords
+from eventrec.photos.find import is_photo
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
 from eventrec.tables import TextFormat
@@ -49,6 +50,15 @@ Vocabularies = Annotated[
         rich_help_panel=_NAMES,
     ),
 ]
+LibraryFile = Annotated[
+    Path | None,
+    Option(
+        "--library", metavar="FILE", help="By default EVENTREC_LIBRARY, or one in your data folder."
+    ),
+]
+Output = Annotated[
+    Path | None, Option(metavar="FILE", help="Write here instead of standard output.")
+]
 Reject = Annotated[
     bool, Option(help="Allow for none. With --no-reject, every photo shows one of the classes.")
 ]
@@ -70,6 +80,9 @@ Data = Annotated[
     Path | None, Argument(help="Class folders, or a label file. Without it, the built-in example.")
 ]
 Photos = Annotated[list[Path], Argument(help="Photos, and folders to search at any depth.")]
+PhotosOrLibrary = Annotated[
+    list[Path] | None, Argument(help="Photos and folders. Without any, those in the library.")
+]
 Dataset = Annotated[
     str | None, Option(metavar="NAME", help="A set to download instead of DATA: wider-face.")
 ]
@@ -196,6 +209,11 @@ def model_or_recipe(
     if recipe or any(flags.values()):
         raise UsageError("A model has its own recipe; give --model or a recipe's flags, not both.")
     return eventrec.load(model, **running)
+
+
+def refuse_to_overwrite_data(output: Path) -> None:
+    if is_photo(output.name) or output.suffix in (".eventrec", ".sqlite"):
+        raise UsageError(f"--output names the file to write, so it can't be {output}.")
 
 
 def labelled_set(data: Path | None, dataset: str | None) -> Path:

@@ -13,7 +13,7 @@ from eventrec.cli.show import finish, show_lines
 from eventrec.errors import UsageError
 from eventrec.files import check_writable
 from eventrec.inference.options import RunKeywords
-from eventrec.photos.find import LeftOut, find_photos, is_photo
+from eventrec.photos.find import LeftOut, find_photos
 from eventrec.tables import Format, format_of
 from eventrec.terminal import log
 
@@ -34,9 +34,7 @@ def predict(
             "--format", help="chalearn is a submission ZIP. By default from --output, else table."
         ),
     ] = None,
-    output: Annotated[
-        Path | None, Option(metavar="FILE", help="Write here instead of standard output.")
-    ] = None,
+    output: options.Output = None,
     raw: Annotated[
         bool, Option("--raw", help="The classifier's own scores instead of probabilities.")
     ] = False,
@@ -63,8 +61,7 @@ def predict(
 ) -> None:
     """Say which event each photo shows: of a model's, of --labels, or of a built-in list."""
     if output:
-        if is_photo(output.name) or output.suffix == ".eventrec":
-            raise UsageError(f"--output names the file to write, so it can't be {output}.")
+        options.refuse_to_overwrite_data(output)
         check_writable(output, force)
     elif form == "chalearn":
         raise UsageError("A submission is a ZIP file; name it with --output.")

@@ -30,7 +30,7 @@ Precision = Annotated[
 ]
 NoCache = Annotated[
     bool,
-    Option("--no-cache", help="Neither read nor keep photos' features.", rich_help_panel=RUNNING),
+    Option("--no-cache", help="Neither read nor fill the cache.", rich_help_panel=RUNNING),
 ]
 Ray = Annotated[
     str | None,

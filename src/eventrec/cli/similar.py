@@ -15,12 +15,13 @@ from eventrec.photos.find import LeftOut
 @runs_networks
 def similar(
     query: Annotated[str, Argument(help="A photo, or a sentence in quotation marks.")],
-    photos: options.Photos,
+    photos: options.PhotosOrLibrary = None,
     top: Annotated[int, Option(metavar="N", min=1, help="How many to show.")] = 20,
     model: options.ModelFile = None,
     recipe: options.Recipe = None,
     backbone: options.Backbones = None,
     form: options.ListFormat = "table",
+    library: options.LibraryFile = None,
     strict: options.Strict = False,
     *,
     running: RunKeywords,
@@ -28,6 +29,8 @@ def similar(
     """Find the photos that are most like a photo or a sentence."""
     left_out = LeftOut()
     using = options.model_or_recipe(model, recipe, running, backbone=backbone or ())
-    matches = eventrec.similar(query, photos, using, top=top, left_out=left_out, **running)
+    matches = eventrec.similar(
+        query, photos or None, using, top=top, library=library, left_out=left_out, **running
+    )
     show_records(("score", "path"), ((round(m.score, 4), str(m.path)) for m in matches), form)
     finish(left_out, strict)

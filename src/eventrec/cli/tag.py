@@ -26,14 +26,20 @@ def tag(
     recipe: options.Recipe = None,
     backbone: options.Backbones = None,
     parent: Annotated[
-        str | None, Option(metavar="NAME", help="File the events under this keyword.")
+        str | None, Option(metavar="NAME", help="File the events under this keyword; '' for none.")
     ] = None,
     reject: options.Reject = True,
     min_score: options.MinScore = None,
     corrections: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A CSV of paths and labels that overrule the model."),
+        list[Path] | None,
+        Option(metavar="FILE", help="A label file to import as answers first. Repeatable."),
     ] = None,
+    by_occasion: Annotated[
+        bool, Option("--by-occasion", help="Photos share the event of their occasion.")
+    ] = False,
+    by_folder: Annotated[
+        bool, Option("--by-folder", help="Photos share the event of their folder.")
+    ] = False,
     adobe: Annotated[
         bool, Option("--adobe", help="Name a new sidecar photo.xmp instead of photo.jpg.xmp.")
     ] = False,
@@ -41,11 +47,14 @@ def tag(
         bool, Option("--remove", help="Take out the keywords that eventrec added.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the changes, and make none.")] = False,
+    library: options.LibraryFile = None,
     strict: options.Strict = False,
     *,
     running: RunKeywords,
 ) -> None:
-    """Write each photo's event as a keyword in an XMP sidecar. Photos are never changed."""
+    """Write each photo's events as keywords in an XMP sidecar. A person's answer always wins."""
+    if by_occasion and by_folder:
+        raise UsageError("Give --by-occasion or --by-folder, not both.")
     for path in photos:
         must_exist(path)
 
@@ -53,12 +62,13 @@ def tag(
         print(*map(printable, (change.action, change.keyword or "", change.sidecar)), sep="\t")
 
     if remove:
-        job = eventrec.untag(photos, dry_run=dry_run, on_change=show)
+        job = eventrec.untag(photos, library=library, dry_run=dry_run, on_change=show)
     elif model or labels or labels_file or vocabularies:
+        names = options.parse_labels(labels, labels_file, vocabularies)
         loaded = options.open_model(
             model,
             running,
-            labels=options.parse_labels(labels, labels_file, vocabularies),
+            labels=names,
             background=background,
             recipe=recipe,
             backbone=backbone,
@@ -69,7 +79,10 @@ def tag(
             parent=parent,
             min_score=min_score,
             reject=reject,
+            by="occasion" if by_occasion else "folder" if by_folder else None,
             corrections=corrections,
+            descriptions=names,
+            library=library,
             adobe=adobe,
             dry_run=dry_run,
             on_change=show,

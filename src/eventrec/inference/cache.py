@@ -14,8 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from eventrec.databases import WAIT_SECONDS, choose_journal
 from eventrec.errors import reason
-from eventrec.files import atomic, cache_folder, sha256
+from eventrec.files import atomic, cache_folder, file_stamp, sha256
 from eventrec.terminal import log
 
 DEFAULT_LIMIT = 20 * 10**9
@@ -24,13 +25,9 @@ FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
 MARKED_TOGETHER = 4096  # reads, before their times of use are written
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-# When two connections switch a new file to WAL at once, SQLite fails one instead of waiting.
-_opening = threading.Lock()
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
 _SCHEMA = """
-PRAGMA auto_vacuum = FULL;
-PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA foreign_keys = ON;
 CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp TEXT, digest TEXT) WITHOUT ROWID;
@@ -75,9 +72,10 @@ class Cache:
             if limit_file.exists():
                 with suppress(ValueError):
                     self._limit = int(limit_file.read_text())
-            self._db = sqlite3.connect(self._file, timeout=60, check_same_thread=False)
-            with _opening:
-                self._db.executescript(_SCHEMA)
+            self._db = sqlite3.connect(self._file, WAIT_SECONDS, check_same_thread=False)
+            self._db.execute("PRAGMA auto_vacuum = FULL")
+            choose_journal(self._db, self._file)
+            self._db.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
             self._give_up(error)
 
@@ -260,9 +258,7 @@ class Cache:
 
 def stamp(path: Path) -> tuple[bytes, str]:
     """A file's name, and what changes when the file does."""
-    status = path.stat()
-    facts = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-    return os.fsencode(path.absolute()), facts
+    return os.fsencode(path.absolute()), file_stamp(path)
 
 
 def weights_cache() -> AbstractContextManager[Cache]:

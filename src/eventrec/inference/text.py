@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from typing import cast
+from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -12,11 +13,13 @@ from eventrec.errors import EventrecError
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.once import SETTING_UP
-from eventrec.plugin import HasLogitScale, ReadsText
+from eventrec.plugin import HasLogitScale, ReadsText, TextEncoder
 from eventrec.terminal import progress
 
 BATCH = 16
 USUAL_LOGIT_SCALE = 100.0  # CLIP's
+
+_kept: WeakKeyDictionary[LoadedBackbone, TextEncoder] = WeakKeyDictionary()
 
 
 def logit_scale(backbone: LoadedBackbone) -> float:
@@ -24,6 +27,16 @@ def logit_scale(backbone: LoadedBackbone) -> float:
     if isinstance(backbone.component, HasLogitScale):
         return backbone.component.logit_scale(backbone.weights)
     return USUAL_LOGIT_SCALE
+
+
+def keep_text_encoder(backbone: LoadedBackbone) -> None:
+    """For a process that will be given more texts: loading the tower takes seconds."""
+    with SETTING_UP:
+        _kept[backbone] = _text_encoder(backbone)
+
+
+def _text_encoder(backbone: LoadedBackbone) -> TextEncoder:
+    return _kept.get(backbone) or cast(ReadsText, backbone.component).text_encoder(backbone.weights)
 
 
 def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
@@ -37,7 +50,7 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
                 found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)
         if missing := [text for text in keys if text not in found]:
             with progress(f"Reading words with {backbone.name}", len(missing)) as advance:
-                encode = cast(ReadsText, backbone.component).text_encoder(backbone.weights)
+                encode = _text_encoder(backbone)
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
                     plain = [text.encode(errors="replace").decode() for text in batch]

@@ -1,65 +1,21 @@
-"""Changes a photo's keyword in a sidecar, and records the change there so it can be undone."""
+"""Changes a photo's keywords in a sidecar, and records the change there so it can be undone."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
-from pathlib import PurePath
-from typing import NamedTuple
-
-import msgspec
 
 from eventrec.photos.metadata.fields import FIELDS, Keyword, keywords_in, spell
-from eventrec.photos.metadata.xmp import BadXmp, Packet
-
-# The records are lists of JSON strings: other programs keep text intact, but not XMP structures.
-ADDED, CREATED = "eventrec:Added", "eventrec:Created"
+from eventrec.photos.metadata.record import ADDED, CREATED, Added, Created, Record
+from eventrec.photos.metadata.xmp import Packet
 
 Embedded = Callable[[], tuple[list[Packet], list[str]]]
 
 
-class Added(NamedTuple):
-    """A value that eventrec added to a field."""
-
-    photo: str  # its file name
-    field: str
-    value: str
-
-
-class Created(NamedTuple):
-    """A field that eventrec created in the sidecar.
-
-    Catalogues then ignore the user's keywords elsewhere, so those are copied into the field.
-    """
-
-    field: str
-    copies: list[str]
-
-
-class Ledger:
-    def __init__(self, packet: Packet):
-        self.packet = packet
-        try:
-            self.added = [msgspec.convert(json.loads(x), Added) for x in packet.values(ADDED)]
-            created = [msgspec.convert(json.loads(x), Created) for x in packet.values(CREATED)]
-        except (ValueError, RecursionError):
-            raise BadXmp("its record of eventrec's keywords is damaged") from None
-        self.copies = dict(created)
-
-    def of(self, photo: str) -> list[Added]:
-        """What was added for this photo.
-
-        It is matched by suffix, which tells apart the photos that share a sidecar (a.jpg and
-        a.nef) and survives renaming.
-        """
-        suffix = PurePath(photo).suffix.lower()
-        return [entry for entry in self.added if PurePath(entry.photo).suffix.lower() == suffix]
-
-    def set(self, photo: str, keyword: Keyword | None, embedded: Embedded) -> bool:
-        """Make `keyword` the only one added for this photo. Returns whether anything changed."""
+class Ledger(Record):
+    def set(self, photo: str, keywords: Sequence[Keyword], embedded: Embedded) -> bool:
+        """Make `keywords` the only ones added for this photo. Returns whether anything changed."""
         before, earlier = self._state(), self.of(photo)
-        wanted = []
-        if keyword:
-            wanted = [Added(photo, field, spell(keyword, field)) for field in FIELDS]
+        wanted = [Added(photo, field, spell(k, field)) for k in keywords for field in FIELDS]
         visible = cache(lambda: self._visible(embedded))
         # Copy the user's keywords first, so that the new keyword isn't mistaken for one of them.
         earlier_fields = {entry.field for entry in earlier}

@@ -1,1 +1,1 @@
-"""Work on a whole collection of photos: albums, search and duplicates."""
+"""The library of a person's photos and answers, and work on whole collections of photos."""

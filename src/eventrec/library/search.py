@@ -13,10 +13,16 @@ from eventrec.errors import EventrecError, UsageError
 from eventrec.files import StrPath
 from eventrec.fitting.extract import pipeline_of
 from eventrec.inference.options import RunKeywords, RunOptions
-from eventrec.inference.text import embed
+from eventrec.inference.text import embed, keep_text_encoder
+from eventrec.library.images import photo_with
+from eventrec.library.index import VectorIndex
+from eventrec.library.locating import SPARE, needed_photos, on_disk
+from eventrec.library.store import library_path, opened
+from eventrec.library.vectors import refuse_unfitted, vectors_of
 from eventrec.model.model import Model
 from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut, find_photos, is_photo, must_exist
+from eventrec.photos.identity import image_digest
 from eventrec.recipes.components import matches_text
 from eventrec.recipes.recipe import Recipe
 
@@ -30,28 +36,28 @@ class Match(NamedTuple):
 
 def similar(
     query: StrPath,
-    photos: StrPath | Iterable[StrPath],
+    photos: StrPath | Iterable[StrPath] | None = None,
     using: Model | Recipe | StrPath = "default",
     *,
     top: int = 20,
+    library: StrPath | None = None,
     left_out: LeftOut | None = None,
     **options: Unpack[RunKeywords],
 ) -> list[Match]:
-    """The photos most like a photo or a sentence, best first. A photo doesn't match itself."""
+    """The photos most like a photo or a sentence, best first. A photo doesn't match itself.
+
+    Without `photos`, the library is searched.
+    """
+    example, left_out = _example(query, top), left_out or LeftOut()
+    if photos is None:
+        return LibrarySearch(using, library=library, left_out=left_out, **options).once(query, top)
+
     import faiss  # here, since on macOS it clashes with torch
 
-    example = Path(query)
-    by_photo = not isinstance(query, str) or is_photo(query) or os.path.isfile(query)
-    if by_photo:
-        must_exist(example)
-    if top < 1 or not str(query).strip():
-        raise UsageError("Give a photo or a sentence to look for, and ask for at least one match.")
-    left_out = left_out or LeftOut()
     paths = find_photos(photos, left_out)
     pipeline = pipeline_of(using, RunOptions(**options))
-    if pipeline.needs_fitting:
-        raise UsageError("This recipe's encoder needs fitting; use `eventrec run`, then --model.")
-    parts = _of_photo(pipeline, example) if by_photo else _of_text(pipeline, str(query))
+    refuse_unfitted(pipeline)
+    parts = _of_photo(pipeline, example) if example else _of_text(pipeline, str(query))
     best = faiss.ResultHeap(1, min(top + 1, len(paths)), keep_max=True)
     encoded = pipeline.encode(paths, "Searching")
     while block := list(islice(encoded, BLOCK)):
@@ -69,9 +75,64 @@ def similar(
     best.finalize()
     ranked = zip(best.I[0], best.D[0], strict=True)
     matches = [Match(paths[index], float(score)) for index, score in ranked if index >= 0]
-    if by_photo:
-        matches = [match for match in matches if not match.path.samefile(example)]
-    return matches[:top]
+    return [match for match in matches if not (example and match.path.samefile(example))][:top]
+
+
+class LibrarySearch:
+    """Holds the library's vectors in memory, as they are when it is made, for many searches."""
+
+    def __init__(
+        self,
+        using: Model | Recipe | StrPath = "default",
+        *,
+        library: StrPath | None = None,
+        left_out: LeftOut | None = None,
+        **options: Unpack[RunKeywords],
+    ):
+        self._file, self._index = library_path(library), VectorIndex()
+        with opened(self._file, "read") as store:
+            photos = needed_photos(store)
+            self._pipeline = pipeline_of(using, RunOptions(**options))
+            with vectors_of(store, self._pipeline, left_out or LeftOut()) as vectors:
+                for block in vectors.of(photos, "Photos with no vector yet"):
+                    self._index.add(*block)
+                self._widths = vectors.widths
+
+    def find(self, query: StrPath, top: int = 20) -> list[Match]:
+        """As `similar`. The text model stays loaded for the next sentence."""
+        if not _example(query, top):
+            keep_text_encoders(self._pipeline)
+        return self.once(query, top)
+
+    def once(self, query: StrPath, top: int) -> list[Match]:
+        """As `find`, but the text model is loaded only if the cache lacks the sentence."""
+        pipeline, example = self._pipeline, _example(query, top)
+        if not len(self._index):
+            return []
+        parts = _of_photo(pipeline, example) if example else _of_text(pipeline, str(query))
+        ranked = self._index.nearest(
+            _query(parts, self._widths, pipeline.recipe.weights), top + SPARE
+        )
+        with opened(self._file, "read") as store:
+            itself = photo_with(store, image_digest(example)) if example else None
+            others = ((photo, score) for photo, score in ranked if photo != itself)
+            return [Match(*found) for found in on_disk(store, others, top)]
+
+
+def keep_text_encoders(pipeline: Pipeline) -> None:
+    for stream in pipeline.streams:
+        if matches_text(stream.spec):
+            keep_text_encoder(stream.backbone)
+
+
+def _example(query: StrPath, top: int) -> Path | None:
+    """The photo to look for, or None if the query is a sentence."""
+    if top < 1 or not str(query).strip():
+        raise UsageError("Give a photo or a sentence to look for, and ask for at least one match.")
+    if isinstance(query, str) and not (is_photo(query) or os.path.isfile(query)):
+        return None
+    must_exist(Path(query))
+    return Path(query)
 
 
 def _of_photo(pipeline: Pipeline, path: Path) -> list[Tensor | None]:

@@ -102,7 +102,7 @@ class Model:
         """Predictions for exactly these files, in order, as they are made."""
         explainer = Explainer(self.pipeline, self.head.widths) if explain else None
         seen, left_out = set(self.fingerprints.tolist()), left_out or LeftOut()
-        cut = self._cut(reject, min_score)
+        cut = self.least_score(reject, min_score)
 
         def predict(photo: Encoded, row: Scores | None) -> Prediction:
             path = Path(paths[photo.index])
@@ -124,7 +124,8 @@ class Model:
 
         return (predict(*scored) for scored in self._scored(paths, title))
 
-    def _cut(self, reject: bool, min_score: float | None) -> float:
+    def least_score(self, reject: bool = True, min_score: float | None = None) -> float:
+        """What a label needs, with these arguments to `predict`."""
         if min_score is None:
             return self.recipe.min_score if reject and self.knows_none else 0
         if not 0 <= min_score <= 1:

@@ -1,5 +1,6 @@
 """A recipe's streams, ready to turn photos into vectors. `open_pipeline` makes one."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -17,6 +18,7 @@ from eventrec.inference.hardware import Hardware
 from eventrec.inference.options import RunOptions
 from eventrec.inference.ray.extractor import RayExtractor
 from eventrec.model.stream import LoadedStream
+from eventrec.photos import decode
 from eventrec.plugin import Encoder
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.tuned import Tuned
@@ -92,24 +94,10 @@ class Pipeline:
     def encode_with(
         self, extractor: Extractor, paths: Sequence[Path], title: str
     ) -> Iterator[Encoded]:
-        ready: dict[int, Encoded] = {}
-        done = 0
         with progress(title, len(paths)) as advance:
-            for batch in extractor.batches(paths):
-                vectors: Sequence[Tensor | None] = [None]
-                widths = []
-                if batch.maps:
-                    parts = [stream.encode(batch) for stream in self.streams]
-                    widths = [part.shape[1] for part in parts]
-                    vectors = torch.cat(parts, dim=1).cpu().unbind()
-                for photo, vector in zip(batch.photos, vectors, strict=True):
-                    ready[photo.index] = Encoded(
-                        photo.index, photo.digest, vector, widths, photo.error
-                    )
-                advance(len(batch.photos))
-                while done in ready:
-                    yield ready.pop(done)
-                    done += 1
+            for photo in self.vectors(extractor, paths):
+                advance(1)
+                yield photo
         log.info(
             "%s: %s in %.1f s; the network ran on %s.",
             title,
@@ -117,3 +105,33 @@ class Pipeline:
             time.monotonic() - extractor.started,
             f"{extractor.network_runs:,}" if extractor.network_runs else "none",
         )
+
+    def vectors(self, extractor: Extractor, paths: Sequence[Path]) -> Iterator[Encoded]:
+        """As `encode_with`, for a caller that shows its own progress."""
+        ready: dict[int, Encoded] = {}
+        done = 0
+        for batch in extractor.batches(paths):
+            vectors: Sequence[Tensor | None] = [None]
+            widths = []
+            if batch.maps:
+                parts = [stream.encode(batch) for stream in self.streams]
+                widths = [part.shape[1] for part in parts]
+                vectors = torch.cat(parts, dim=1).cpu().unbind()
+            for photo, vector in zip(batch.photos, vectors, strict=True):
+                ready[photo.index] = Encoded(photo.index, photo.digest, vector, widths, photo.error)
+            while done in ready:
+                yield ready.pop(done)
+                done += 1
+
+    def lasting_key(self) -> str | None:
+        """All that the vectors depend on; or None if they depend on a fit, and so won't last.
+
+        The engine and the kind of floating point are left out, as they change a vector too little
+        to be worth hours of work.
+        """
+        quantised = any(backbone.runner.int8_ranges for backbone in self.backbones)
+        if quantised or self.tuned_networks or any(s.sample_size for s in self.streams):
+            return None
+        streams = [stream.describe() for stream in self.streams]
+        about = {"decoding": decode.VERSION, "views": self.recipe.views, "streams": streams}
+        return json.dumps(about, sort_keys=True, default=repr)

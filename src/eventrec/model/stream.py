@@ -1,8 +1,9 @@
 """One stream's way from a backbone's maps to a vector of unit length."""
 
+import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from torch.nn import functional as F
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.extractor import Batch
 from eventrec.plugin import Encoder, LayerTap, LocalNormalizer
+from eventrec.plugin.registry import registry
 from eventrec.recipes.components import create
 from eventrec.recipes.recipe import Stream
 
@@ -32,6 +34,22 @@ class LoadedStream:
     @property
     def needs_fitting(self) -> bool:
         return bool(self.sample_size) and not self.encoders
+
+    def describe(self) -> dict[str, object]:
+        """Its weights, layers and input, and each component with its options and output version."""
+        about: dict[str, object] = {"weights": self.backbone.sha256, "layers": self.layers}
+        about["preprocessing"] = asdict(self.backbone.component.preprocessing)
+        for kind, choice in self.spec.choices().items():
+            installed = registry().find(kind, choice.name)
+            # Without the defaults, so that a new option doesn't make stored vectors useless.
+            usual = inspect.signature(installed.load()).parameters
+            options = {
+                name: value
+                for name, value in choice.options.items()
+                if name not in usual or value != usual[name].default
+            }
+            about[kind] = [choice.name, options, installed.output_version]
+        return about
 
     def new_encoder(self) -> Encoder:
         encoder: Encoder = create("encoder", self.spec.choices()["encoder"])

@@ -32,6 +32,7 @@ class LeftOut:
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
     unsupported: Counter[str] = field(default_factory=Counter)  # files of each suffix
     unlabelled: int = 0
+    unchecked: int = 0  # rows of label files that hold a model's guess
     read: set[Path] = field(default_factory=set, repr=False)  # known to decode without error
 
     def skip(self, path: Path, why: str) -> None:
@@ -45,6 +46,7 @@ class LeftOut:
             (len(self.skipped), "unreadable file", ""),
             (self.unsupported.total(), "file", f" of unsupported kinds ({kinds})"),
             (self.unlabelled, "photo", " with no label"),
+            (self.unchecked, "row", " marked checked=no"),
         )
         return ", ".join(counted(count, noun) + rest for count, noun, rest in parts if count)
 
@@ -93,9 +95,13 @@ def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
     return visit(folder)
 
 
+def as_paths(places: StrPath | Iterable[StrPath]) -> list[Path]:
+    return [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
+
+
 def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Sequence[Path]:
     """The photos in folders, and the named files whatever their suffix, in the given order."""
-    paths = [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
+    paths = as_paths(places)
     for path in paths:
         must_exist(path)
     photos = PathList(islice(_expand_folders(paths, left_out), MAX_PHOTOS + 1))

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
@@ -23,6 +24,9 @@ SPLITS = {
     "testing": "test",
 }
 _LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
+OTHER_HEADINGS = ("split", "checked", "not", "eventrec_id", "event_descriptions")
+_CHECKED = dict.fromkeys(("", "yes", "y", "true", "1", "x"), True)
+_CHECKED |= dict.fromkeys(("no", "n", "false", "0"), False)
 _ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
 # A photo's suffix ends the path, so both the path and the label may hold spaces.
 _LIST_LINE = re.compile(rf"(.+?(?:{_ENDING})\"?)(?:\s+(.*))?", re.IGNORECASE)
@@ -38,44 +42,58 @@ class Entry:
     split: str | None = None
 
 
+class LabelRow(NamedTuple):
+    """A row that names a photo. An empty text stands for a cell that is blank or absent."""
+
+    line: int
+    path: Path
+    label: str
+    checked: bool  # false for a model's guess, which is never taken as a label
+    others: dict[str, str]  # by heading, for each of OTHER_HEADINGS that the file has
+
+
 def read_labels(file: Path, left_out: LeftOut) -> list[Entry]:
     """The file's photos, each once. Relative paths start from the file's folder."""
     entries: dict[Path, tuple[int, Entry]] = {}
-    for line, name, label, split in _records(file, left_out):
+    for line, path, label, checked, others in label_rows(file, left_out):
+        split = others.get("split", "")
         if split and split.lower() not in SPLITS:
             raise EventrecError(
                 f"{file}, line {line}: the split '{split}' isn't train, val or test."
             )
-        entry = Entry(
-            _locate(file.parent, name), class_name(label) or None, SPLITS.get(split.lower())
-        )
+        if not checked:
+            continue
+        entry = Entry(path, label or None, SPLITS.get(split.lower()))
         first_line, first = entries.setdefault(entry.path, (line, entry))
         if first != entry:
             raise EventrecError(
-                f"{file} lists {name} on lines {first_line} and {line} with different "
+                f"{file} lists {path} on lines {first_line} and {line} with different "
                 "labels or splits; keep one of them."
             )
     if entries and not any(map(os.path.exists, entries)):
-        raise EventrecError(
-            f"None of the photos in {file} exists (the first is {next(iter(entries))}); "
-            "paths must be absolute or start from that file's folder."
-        )
+        raise none_exists(file, next(iter(entries)))
     return [entry for _, entry in entries.values()]
 
 
-def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str]]:
-    """Line number, path, label and split."""
+def none_exists(file: Path, first: Path) -> EventrecError:
+    return EventrecError(
+        f"None of the photos in {file} exists (the first is {first}); "
+        "paths must be absolute or start from that file's folder."
+    )
+
+
+def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
     rows = [(line, [_text(cell) for cell in cells]) for line, cells in _rows(file)]
     start = next((n for n, (_, cells) in enumerate(rows) if any(map(is_photo, cells))), None)
     if start is None:
         return
     # Above the first row that names a photo are titles and headings.
     above = [cells for _, cells in rows[:start]]
-    path, label, split = _columns(file, above, [cells for _, cells in rows[start:]])
+    path, label, other_columns = _columns(file, above, [cells for _, cells in rows[start:]])
     heading_count = max(map(len, above), default=0)
     for line, cells in rows:
         by_column: dict[int | None, str] = dict(enumerate(cells))
-        name, event, part = (by_column.get(column, "") for column in (path, label, split))
+        name, event = by_column.get(path, ""), by_column.get(label, "")
         if label == heading_count - 1 and any(cells[heading_count:]):
             raise EventrecError(
                 f"{file}, line {line} has more cells than the headings; "
@@ -83,11 +101,20 @@ def _records(file: Path, left_out: LeftOut) -> Iterator[tuple[int, str, str, str
             )
         suffix = _HAS_SUFFIX.search(name)
         if is_photo(name) and "\0" not in name:
-            yield line, name, event, part
+            others = {heading: by_column.get(n, "") for heading, n in other_columns.items()}
+            checked = _is_checked(others.get("checked", ""), f"{file}, line {line}")
+            left_out.unchecked += not checked
+            yield LabelRow(line, _locate(file.parent, name), class_name(event), checked, others)
         elif not is_photo(name) and suffix:
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
         elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
+
+
+def _is_checked(cell: str, where: str) -> bool:
+    if cell.casefold() not in _CHECKED:
+        raise EventrecError(f"{where}: '{cell}' under 'checked' is unclear; write yes or no.")
+    return _CHECKED[cell.casefold()]
 
 
 def _rows(file: Path) -> Iterator[Row]:
@@ -127,8 +154,8 @@ def _text(cell: str) -> str:
 
 def _columns(
     file: Path, above: list[list[str]], rows: list[list[str]]
-) -> tuple[int, int | None, int | None]:
-    """The columns of the path, label and split, found by their headings.
+) -> tuple[int, int | None, dict[str, int]]:
+    """The columns of the path, the label and the others, found by their headings.
 
     Without a heading, the label is in the only column that is left.
     """
@@ -139,20 +166,20 @@ def _columns(
     if label is not None and header.count(header[label]) > 1:
         raise EventrecError(f"{file} has two columns headed '{header[label]}'; rename one.")
     header = header or (headers[0] if headers else [])
-    split = header.index("split") if "split" in header else None
+    known = {name: header.index(name) for name in OTHER_HEADINGS if name in header}
     headed_path = [number for number in photos if number < len(header) and "path" in header[number]]
     path = headed_path[0] if headed_path else photos[0]
     if label is None:
         named = [cells for cells in rows if any(map(is_photo, cells))]
         filled = {number for cells in named for number, cell in enumerate(cells) if cell}
-        others = sorted(filled - {*photos, split})
+        others = sorted(filled - {*photos, *known.values()})
         if len(others) > 1:
             raise EventrecError(
                 f"In {file} the label could be column {listed(str(n + 1) for n in others)}; "
                 "add a first row that heads one of them 'label'."
             )
         label = others[0] if others else None
-    return path, label, split
+    return path, label, known
 
 
 def _locate(folder: Path, name: str) -> Path:

@@ -30,11 +30,11 @@ class Names:
         described: Described = {name: [] for name in classes if name not in folders}
         spelt = _spellings(classes)
         for name, descriptions in self.described.items():
-            described.setdefault(spelt.get(name) or spelt.get(_key(name), name), []).extend(
+            described.setdefault(spelt.get(name) or spelt.get(name_key(name), name), []).extend(
                 descriptions
             )
         spelt, asked = _spellings([*classes, *described]), class_name(self.background or BACKGROUND)
-        background = spelt.get(asked) or spelt.get(_key(asked))
+        background = spelt.get(asked) or spelt.get(name_key(asked))
         if self.background and not background:
             raise unknown("class for --background", asked, [*classes, *described])
         return replace(self, described=described, background=background)
@@ -71,7 +71,7 @@ def _spaced(name: str) -> str:
 
 def _numbers_only_order(names: Sequence[str]) -> bool:
     """Whether every event has a number in front, and they count up or are written as an order."""
-    events = [name for name in names if _key(name) != _key(BACKGROUND)]
+    events = [name for name in names if name_key(name) != name_key(BACKGROUND)]
     if not all(map(_NUMBER.match, events)):
         return False
     if any(map(_WRITTEN_AS_ORDER.match, events)):
@@ -81,9 +81,12 @@ def _numbers_only_order(names: Sequence[str]) -> bool:
 
 
 def _spellings(classes: Sequence[str]) -> dict[str, str]:
-    keys = zip(map(_key, as_words(classes)), classes, strict=True)
-    return dict(keys) | {_key(name): name for name in classes} | {name: name for name in classes}
+    keys = zip(map(name_key, as_words(classes)), classes, strict=True)
+    return (
+        dict(keys) | {name_key(name): name for name in classes} | {name: name for name in classes}
+    )
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
+    """The same for spellings that differ only in case, spaces, underscores and hyphens."""
     return re.sub(r"[\s_-]", "", name).casefold()

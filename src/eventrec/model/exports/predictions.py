@@ -9,7 +9,7 @@ from rich.cells import cell_len, set_cell_size
 from eventrec.files import atomic
 from eventrec.model.exports.chalearn import write_submission
 from eventrec.model.model import Prediction
-from eventrec.tables import Format, csv_lines, json_lines
+from eventrec.tables import Format, csv_lines, json_lines, save_lines
 from eventrec.terminal import printable
 
 
@@ -20,14 +20,11 @@ def save_predictions(
     form: Format,
     explained: bool = False,
 ) -> None:
-    with atomic(path) as partial:
-        if form == "chalearn":
+    if form == "chalearn":
+        with atomic(path) as partial:
             write_submission(predictions, classes, partial)
-            return
-        # Excel reads a CSV file as UTF-8 only if it has a byte-order mark.
-        encoding = "utf-8-sig" if form == "csv" else "utf-8"
-        with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
-            file.writelines(f"{line}\n" for line in lines(predictions, classes, form, explained))
+    else:
+        save_lines(path, lines(predictions, classes, form, explained), form)
 
 
 def lines(

@@ -21,17 +21,25 @@ def spell(keyword: Keyword, field: str) -> str:
     return separator.join(name.replace(separator, look_alike) for name in names)
 
 
+def levels(value: str, field: str) -> Keyword:
+    """The reverse of `spell`."""
+    if field == FLAT:
+        return (value,)
+    separator, look_alike = _SEPARATORS[field]
+    return tuple(name.replace(look_alike, separator) for name in value.split(separator))
+
+
 def keywords_in(packets: Sequence[Packet], flat: Iterable[str]) -> list[Keyword]:
     """The keywords in all fields of the packets and in `flat`, each once.
 
     Catalogues repeat a nested keyword's levels as flat keywords; those repeats are left out.
     """
     nested = [
-        tuple(name.replace(look_alike, separator) for name in value.split(separator))
-        for field, (separator, look_alike) in _SEPARATORS.items()
+        levels(value, field)
+        for field in _SEPARATORS
         for packet in packets
         for value in packet.values(field)
     ]
-    levels = {name for keyword in nested for name in keyword}
+    in_nested = {name for keyword in nested for name in keyword}
     names = [*(name for packet in packets for name in packet.values(FLAT)), *flat]
-    return list(dict.fromkeys(nested + [(name,) for name in names if name not in levels]))
+    return list(dict.fromkeys(nested + [(name,) for name in names if name not in in_nested]))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Container, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -50,22 +51,32 @@ def companions(name: str, names: Container[str]) -> list[str]:
     return found
 
 
-def with_companions(inside: Metadata, photo: Path, companion_names: Sequence[str]) -> Metadata:
-    """Add what the companions and the photo's name say, without opening the photo.
+class Companions(NamedTuple):
+    takeout: bytes = b""
+    sidecars: Sequence[Packet] = ()
 
-    A companion that is damaged or can't be read is passed over. The keywords include those that
-    eventrec wrote.
-    """
-    capture, packets = inside.capture, []
-    if not capture.has_time:
-        capture = capture.with_time_of(time_in_name(photo.name))
-    for name in companion_names:
+
+def read_companions(photo: Path, names: Iterable[str]) -> Companions:
+    """One that is damaged or can't be read is passed over."""
+    takeout, sidecars = b"", []
+    for name in names:
         data = _contents(photo.with_name(name))
         if name.endswith(".json"):
-            capture = with_takeout(capture, data)
-        elif packet := _sidecar(data, photo):
-            capture = corrected(capture, packet)
-            packets.append(packet)
+            takeout = data
+        elif data and (packet := _sidecar(data, photo)):
+            sidecars.append(packet)
+    return Companions(takeout, sidecars)
+
+
+def with_companions(inside: Metadata, photo: Path, beside: Companions) -> Metadata:
+    """Add what the companions and the photo's name say, including eventrec's own keywords."""
+    capture, packets = inside.capture, beside.sidecars
+    if not capture.has_time:
+        capture = capture.with_time_of(time_in_name(photo.name))
+    if beside.takeout:
+        capture = with_takeout(capture, beside.takeout)
+    for packet in packets:
+        capture = corrected(capture, packet)
     keywords = _merged(keywords_in(packets, ()), inside.keywords) if packets else inside.keywords
     return Metadata(capture, keywords, inside.orientation)
 
@@ -85,7 +96,7 @@ def read_captures(photos: Iterable[Path]) -> list[Capture]:
             inside = read_inside(photo)
         except OSError:
             return Capture()
-        beside = companions(photo.name, names_in(photo.parent))
+        beside = read_companions(photo, companions(photo.name, names_in(photo.parent)))
         return with_companions(inside, photo, beside).capture
 
     return [read(photo) for photo in photos]

@@ -1,0 +1,43 @@
+"""`occasions` for the library's photos, in which people's answers count."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from eventrec.files import StrPath
+from eventrec.library.history import read_answers
+from eventrec.library.locating import listing, needed_photos
+from eventrec.library.occasions import Occasion, occasions
+from eventrec.library.scoring import score_blocks, with_answers
+from eventrec.library.store import opened
+from eventrec.library.vectors import vectors_of
+from eventrec.model.model import Model, Prediction
+from eventrec.photos.find import LeftOut
+
+
+def library_occasions(
+    model: Model,
+    *,
+    reject: bool = True,
+    min_score: float | None = None,
+    library: StrPath | None = None,
+    left_out: LeftOut | None = None,
+) -> list[Occasion]:
+    """In order of time, as of the last scan. The first two options are as for `Model.predict`."""
+    cut = model.least_score(reject, min_score)
+    with (
+        opened(library, "read") as store,
+        vectors_of(store, model.pipeline, left_out or LeftOut()) as vectors,
+    ):
+        answers, files = read_answers(store), {file.photo: file for file in listing(store)}
+        photos = [photo for photo in needed_photos(store) if photo in files]
+        blocks = vectors.of(photos, "Photos with no vector yet")
+        scored = score_blocks(model, blocks, answers, reject=reject)
+
+    def predictions() -> Iterator[Prediction]:
+        for photo, row in zip(scored.photos, with_answers(scored, answers).numpy(), strict=True):
+            scores, best = dict(zip(scored.events, row.tolist(), strict=True)), float(row.max())
+            label = scored.events[row.argmax()] if best >= cut and best > 0 else None
+            yield Prediction(Path(files[photo].path), label, best, scores)
+
+    captures = [files[photo].capture for photo in scored.photos]
+    return occasions(predictions(), model.background, min_score=cut, captures=captures)
