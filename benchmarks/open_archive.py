@@ -48,9 +48,7 @@ class Test:
     seed: int
 
     def groups(self) -> list[list[str]]:
-        names = sorted({path.parent.name for path in self.train})
-        count = max(1, len(names) // GROUP)
-        return [names[start::count] for start in range(count)]
+        return deal(sorted({path.parent.name for path in self.train}))
 
     def model(self, labels: dict[str, str], setting: Setting) -> eventrec.Model:
         """`labels` has the name that the model knows each folder by."""
@@ -89,11 +87,16 @@ class Test:
         return f"| {setting.title} | {' | '.join(figures)} | {np.mean(scores):.2f} |"
 
 
-def _photos(folder: Path) -> list[Path]:
+def deal(names: list[str]) -> list[list[str]]:
+    count = max(1, len(names) // GROUP)
+    return [names[start::count] for start in range(count)]
+
+
+def photos_in(folder: Path) -> list[Path]:
     return sorted(folder.absolute().glob("*/*"))
 
 
-def _held_out(photos: Sequence[Path], seed: int) -> Iterator[Path]:
+def held_out(photos: Sequence[Path], seed: int) -> Iterator[Path]:
     """Three tenths of each class."""
     random = np.random.default_rng(seed)
     for name in sorted({path.parent.name for path in photos}):
@@ -118,8 +121,8 @@ def main(
     if unknown := set(only or ()) - set(SETTINGS):
         raise typer.BadParameter(f"there is no row named {min(unknown)}")
     logging.getLogger("eventrec").setLevel(logging.ERROR)
-    train = _photos(data / "train")
-    val = sorted(_held_out(train, seed)) if tuning else _photos(data / "val")
+    train = photos_in(data / "train")
+    val = sorted(held_out(train, seed)) if tuning else photos_in(data / "val")
     made = eventrec.make_recipe(recipe, backbone=backbone or (), classifier=classifier)
     test = Test(sorted(set(train) - set(val)), val, made, precision, seed)
     print("| Model | Precision | Recall | F1 | mAP | Labels' mean score |\n" + "|---" * 6 + "|")

@@ -16,6 +16,7 @@ from eventrec.plugin import (
     stratified_folds,
     summed_products,
 )
+from eventrec_classifiers.lbfgs import minimise
 
 
 class Settings(NamedTuple):
@@ -41,19 +42,16 @@ class Problem:
         x, mean = F.pad(self.x - self.x.mean(0), (0, 1), value=_BIAS), self.x.mean(0)
         given = settings.weight * self.named
         rows = torch.arange(len(x))
-        w = torch.zeros(given.shape[1], x.shape[1])
 
-        def loss() -> Tensor:
+        def loss(w: Tensor) -> tuple[float, Tensor]:
             logs = (given + products(x, w)).log_softmax(1)
             value = w.double().square().sum() / (2 * settings.C)
             value -= logs[rows, self.labels].double().sum()
             errors = logs.exp_().index_put_((rows, self.labels), torch.tensor(-1.0), True)
-            w.grad = (w / settings.C + summed_products(errors, x)).contiguous() / len(x)
-            return value / len(x)
+            gradient = (w / settings.C + summed_products(errors, x)).contiguous()
+            return float(value) / len(x), gradient / len(x)
 
-        torch.optim.LBFGS(
-            [w], max_iter=300, history_size=8, tolerance_change=1e-7, line_search_fn="strong_wolfe"
-        ).step(loss)
+        w = minimise(loss, torch.zeros(given.shape[1], x.shape[1]))
         weight = w[:, :-1].clone()
         return weight, _BIAS * w[:, -1] - weight @ mean
 
@@ -66,6 +64,8 @@ class Problem:
         else:
             start = ONE_EACH
         best = Settings(start.weight if weight is None else weight, C or start.C)
+        if self.named.shape[1] == 1:  # with one class, every setting has a loss of 0
+            return best
         sample = self._sample(seed)
         folds = stratified_folds(sample.labels, FOLDS, seed)
         if (weight is not None and C) or sum(map(len, folds)) < FEWEST:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 import torch
+from sklearn.linear_model import LogisticRegression
+from torch.nn import functional as F
 
 import eventrec
 from eventrec.errors import EventrecError
@@ -16,11 +18,15 @@ from eventrec.inference.options import RunOptions
 from eventrec.library.choosing import most_instructive
 from eventrec.model.model import Model
 from eventrec.model.opening import open_pipeline
+from eventrec.model.rows import MemoryRows
+from eventrec.plugin import Examples
 from eventrec.words.names import Names
+from eventrec_classifiers.none import correction
 from helpers import paint
 from results import scores
 
 OTHERS = ("white", "black", "yellow", "teal", "purple", "gray", "olive", "cyan")
+LIKE_RED, BETWEEN = "crimson", "#c80000"
 
 
 @dataclass
@@ -94,6 +100,52 @@ def test_answers_teach_events_whose_names_say_nothing_and_the_model_is_saved(cla
     assert opened == pytest.approx(scores(predict(model, *colours)), abs=1e-5)
 
 
+@pytest.mark.parametrize("answer", ["none", "not red"])
+@pytest.mark.parametrize("events", [["red"], ["red", "blue"]])
+def test_rejections_alone_remove_the_wrong_labels_and_keep_the_right_ones(events, answer):
+    pupil, archive = Pupil(events), (*OTHERS, "red")
+    assert labels(pupil.learn({}), "red", LIKE_RED) == ["red", "red"]
+    assert labels(pupil.learn({LIKE_RED: answer}, 10, archive), "red", LIKE_RED) == ["red", None]
+
+
+def test_rejecting_one_event_hands_the_photo_to_a_similar_one():
+    pupil = Pupil(["red", "maroon"])
+    assert labels(pupil.learn({}), BETWEEN) == ["red"]
+    model = pupil.learn({BETWEEN: "not red", "red": "red"}, 10)
+    assert labels(model, BETWEEN, "red") == ["maroon", "red"]
+
+
+def test_many_keywords_do_not_raise_the_scores_of_other_photos():
+    pupil = Pupil(["red", "blue"])
+    few, many = (pupil.learn({"red": "red", "orange": "red"}, each) for each in (20, 320))
+    assert labels(many, "red", "orange", "blue", "teal") == ["red", "red", "blue", None]
+    assert predict(many, "teal")[0].score < predict(few, "teal")[0].score + 0.01
+
+
+def test_a_photo_of_two_events_teaches_both():
+    model = Pupil(["c1", "c2"]).learn({"red": "c1,c2", "white": "none"})
+    assert predict(model, "red")[0].scores == pytest.approx({"c1": 0.5, "c2": 0.5}, abs=0.15)
+
+
+def test_answers_of_none_stand_in_for_an_archive():
+    model = Pupil(["c1"], "svm").learn({"red": "c1", "white": "none", "blue": "none"}, archive=())
+    assert labels(model, "red", "white") == ["c1", None]
+
+
+def test_the_correction_is_logistic_regression_as_in_scikit_learn():
+    generator = torch.Generator().manual_seed(0)
+    x = torch.randn(80, 6, generator=generator)
+    shown = x[:, 0] + torch.randn(80, generator=generator) > 0
+    examples = Examples(MemoryRows(x, [6]), (~shown).long(), ["event"], 0)
+    weight, bias = correction.fit_correction(examples, ~shown[:, None], torch.zeros(80, 1))
+    centred = x - x.mean(0)
+    scaled = centred * (correction.LINEAR_VARIANCE / centred.square().sum(1).mean()).sqrt()
+    features = F.pad(scaled, (0, 1), value=correction.BIAS_VARIANCE**0.5)
+    theirs = LogisticRegression(fit_intercept=False, tol=1e-8).fit(features, shown)
+    ours = (x @ weight[0] + bias).numpy()
+    assert ours == pytest.approx(theirs.decision_function(features), abs=0.01)
+
+
 def test_a_recipe_without_text_names_the_events_that_have_no_photo():
     with pytest.raises(EventrecError, match=r"No answer gives a photo of \W?blue"):
         Pupil(["red", "blue"], "svm").learn({"red": "red", "white": "none"})
@@ -121,7 +173,7 @@ def test_questions_are_open_and_one_for_each_photo():
     scores = torch.tensor([[0.4, 0.4], [0.4, 0.0], [0.0, 0.001], [0.4, 0.3]])
     unanswered = torch.tensor([[False, False], [True, True], [True, True], [False, True]])
     asked = most_instructive(scores, unanswered, lambda rows: torch.eye(4)[rows], 10)
-    assert (sorted(asked[:2]), asked[2:]) == ([(1, 0), (3, 1)], [(2, 1)])
+    assert asked == [(1, 0), (2, 1), (3, 1)]
     assert most_instructive(scores, unanswered & False, lambda rows: torch.eye(4)[rows], 3) == []
 
 
@@ -130,3 +182,9 @@ def test_one_photo_of_a_burst_is_asked_about_before_the_rest():
     asked = most_instructive(scores, scores > 0, vectors.__getitem__, 2)
     assert asked[0][0] < 3
     assert asked[1] == (3, 0)
+
+
+def test_a_common_event_does_not_take_every_question():
+    scores = torch.tensor([[0.5, 0.0]] * 200 + [[0.0, 0.35]] * 5 + [[0.0, 0.001]] * 5)
+    asked = most_instructive(scores, scores >= 0, torch.eye(210).__getitem__, 20)
+    assert sorted(row for row, event in asked if event == 1) == [*range(200, 205)]

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from eventrec_classifiers.lbfgs import minimise
+
 EVENT_ODDS = 0.02  # of each event against none, which every score assumes
 _STEADYING = 10  # imagined photos at those odds, which steady the estimate for a small archive
 
@@ -42,21 +44,19 @@ def fit_line(contrasts: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
     """
     others = members.sum(1) == 0
     deviations = [_SLOPE_DEVIATION, _BIAS_DEVIATION] + [_EVENT_DEVIATION] * members.shape[1]
-    steps = torch.zeros(len(deviations), requires_grad=True)  # in those deviations
 
-    def line() -> tuple[Tensor, Tensor]:
+    def line(steps: Tensor) -> tuple[Tensor, Tensor]:
         changes = steps * torch.tensor(deviations)
         return _SLOPE * changes[0].exp(), _BIAS + changes[1] + changes[2:]
 
-    def loss() -> Tensor:
-        slope, biases = line()
+    def loss(steps: Tensor) -> tuple[float, Tensor]:
+        steps = steps.detach().requires_grad_()
+        slope, biases = line(steps)
         logs = _log_probabilities(slope * contrasts + biases)
         value = steps.square().sum() / 2 - (members * (logs - logs[others].logsumexp(0))).sum()
-        (steps.grad,) = torch.autograd.grad(value, steps)
-        return value.detach()
+        return value.item(), torch.autograd.grad(value, steps)[0]
 
-    torch.optim.LBFGS([steps], max_iter=30, line_search_fn="strong_wolfe").step(loss)
-    slope, biases = (value.detach() for value in line())
+    slope, biases = line(minimise(loss, torch.zeros(len(deviations))))
     found = _log_probabilities(slope * contrasts[others] + biases).exp()
     biases = biases - math.log(excess(found))
     return slope.maximum(_least_slopes(contrasts, members, biases)), biases

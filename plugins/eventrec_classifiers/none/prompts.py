@@ -52,13 +52,23 @@ class Prompts:
 
     def margins(self, vectors: Tensor) -> Tensor:
         """(B, K): each event's logit, less the log-sum-exp of the negative prompts' logits."""
-        negative = vectors @ self.negatives[self.usable].T
-        return vectors @ self.texts.T - negative.logsumexp(1, keepdim=True) + self.offset
+        return self._margins(vectors, vectors @ self.negatives.T)
 
     def profiles(self, vectors: Tensor) -> Tensor:
         """(B, M) of unit length: which prompts suit a photo better than others do.
 
         Unlike the vector itself, it ignores what words don't describe, such as the camera.
         """
+        return self._profiles(vectors @ self.negatives.T)
+
+    def margins_and_profiles(self, vectors: Tensor) -> tuple[Tensor, Tensor]:
+        """Both, from one product with the negative prompts, which is most of their cost."""
         logits = vectors @ self.negatives.T
+        return self._margins(vectors, logits), self._profiles(logits)
+
+    def _margins(self, vectors: Tensor, logits: Tensor) -> Tensor:
+        negative = logits.masked_fill(~self.usable, -torch.inf).logsumexp(1, keepdim=True)
+        return vectors @ self.texts.T - negative + self.offset
+
+    def _profiles(self, logits: Tensor) -> Tensor:
         return F.normalize((logits - logits.mean(1, keepdim=True)) @ self.whitening)

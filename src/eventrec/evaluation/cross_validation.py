@@ -1,5 +1,6 @@
 """Scoring a model of people's answers without keeping any answer out of it."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from eventrec.words.names import BACKGROUND, Names
 
 SPLIT = "cross-validation"
 FOLDS = 3
+MOST_ARCHIVE = 1000  # photos for each fold, whose time is mostly spent on them
 _DOUBTFUL = (
     "These figures are of the answered photos. Photos that were picked for being doubtful "
     "score lower than a whole archive would."
@@ -43,6 +45,7 @@ def cross_validate(
     recipe, texts = pipeline.recipe, read_texts(pipeline, events, names)
     closed, opened = torch.zeros(2, *answered.yes.shape, dtype=torch.float64)
     folds = _deal(answered, seed)
+    archive = archive[:: max(1, math.ceil(len(archive) / MOST_ARCHIVE))]
     for fold in folds.unique():
         held_out, kept = (folds == fold).nonzero(), answered.take(folds != fold)
         # Without names, an event whose photos are all held out can't be learned, and scores 0.

@@ -13,10 +13,12 @@ from eventrec.fitting.head import fit_head
 from eventrec.fitting.texts import Texts
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline
-from eventrec.model.rows import FileRows
+from eventrec.model.rows import MemoryRows
 from eventrec.recipes.components import matches_text, reads_text
 from eventrec.recipes.recipe import Recipe
 from eventrec.words.names import Names
+
+SEARCH_ROWS = 300  # a person waits for this fit, and with more rows a search is most of its time
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ def fit_with_texts(
     shown, labels = answered.yes.nonzero().unbind(1)  # a photo of two events is a row of each
     rejected = (answered.no.any(1) & ~answered.yes.any(1)).nonzero()[:, 0]
     order = torch.cat([shown, rejected])
-    rows = FileRows.of(torch.cat([answered.vectors[order], archive]), widths)
+    rows = MemoryRows(torch.cat([answered.vectors[order], archive]), widths)
     ruled_out = (answered.no & ~answered.yes)[order]
-    task = Task(labels, events, seed)
+    task = Task(labels, events, seed, search_rows=SEARCH_ROWS)
     return fit_head(recipe, rows, task, texts, ruled_out=ruled_out if len(order) else None)

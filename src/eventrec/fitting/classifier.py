@@ -26,6 +26,7 @@ class Task:
     classes: Sequence[str]
     seed: int
     background: int | None = None
+    search_rows: int | None = None  # about how many rows a search for settings may use; None is all
 
     @classmethod
     def of(
@@ -51,7 +52,10 @@ def fit_calibrated(
     labels, folds = task.labels, _folds(task)
     out_of_fold = []
     with progress("Fitting the classifier", len(folds) + 1) as advance:
-        classifier = fit(make(), rows, labels)
+        classifier = make()
+        if isinstance(classifier, SearchesSettings) and (sample := _search_sample(task)):
+            classifier = fit(classifier, rows.take(sample), labels[sample]).settled()
+        classifier = fit(classifier, rows, labels)
         for held_out in folds:
             advance(1)
             kept = sorted(set(range(len(rows))) - set(held_out))
@@ -65,6 +69,19 @@ def fit_calibrated(
     else:
         return CalibratedClassifier(classifier)
     return CalibratedClassifier(classifier, *fit_temperature_and_knee(scores, truth))
+
+
+def _search_sample(task: Task) -> list[int] | None:
+    """Some rows of each class, or None if the search may use them all."""
+    labels = task.labels
+    if task.search_rows is None or len(labels) <= task.search_rows:
+        return None
+    order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(task.seed))
+    kept = [
+        order[labels[order] == label][: max(FOLDS, size * task.search_rows // len(labels))]
+        for label, size in enumerate(labels.bincount().tolist())
+    ]
+    return torch.cat(kept).sort().values.tolist()
 
 
 def _folds(task: Task) -> list[list[int]]:

@@ -6,10 +6,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from eventrec.model.classifier import CalibratedClassifier
 from eventrec.plugin import NoneClassifier
+from eventrec.plugin.interfaces import ChoosesEvent
 from eventrec.recipes.recipe import Recipe
+
+BLOCK_ROWS = 512  # scored together: several products read them, so they should stay in the cache
 
 
 class Scores(NamedTuple):
@@ -55,28 +59,39 @@ class Head:
 
     def scores(self, vectors: Tensor) -> Scores:
         """From (B, D)."""
+        blocks = [self._score_block(block) for block in vectors.split(BLOCK_ROWS)]
+        return Scores(*(torch.cat(parts) for parts in zip(*blocks, strict=True)))
+
+    def _score_block(self, vectors: Tensor) -> Scores:
         parts, weights = vectors.split(list(self.widths), dim=1), self.recipe.weights
         if self.recipe.fuse == "features":
             parts = (torch.cat([w * part for w, part in zip(weights, parts, strict=True)], 1),)
             weights = [1.0]
-        raw, closed, any_event = [], [], []
+        raw, closed, choice, any_event = [], [], [], []
         packed = [part.contiguous() for part in parts]
         each = zip(self.classifiers, self.none_classifiers, packed, weights, strict=True)
         for classifier, none, part, weight in each:
             scores = classifier.raw_scores(part)
             raw.append((weight, scores))
-            closed.append((weight, classifier.probabilities(scores)))
+            shares = classifier.probabilities(scores)
+            closed.append((weight, shares))
             if none is not None:
                 with_none = none.scores(part).double().softmax(1)
                 any_event.append((weight, with_none[:, :-1].sum(1)))
+                if (
+                    isinstance(none, ChoosesEvent)
+                    and none.chooses_event
+                    and self.background is None
+                ):
+                    shares = F.normalize((shares * with_none[:, :-1]).sqrt(), p=1)
             elif classifier.none_score is not None:
                 any_event.append((weight, classifier.beats_none(scores, classifier.none_score)))
-        among_classes = _mean(closed)
-        return Scores(_mean(raw), among_classes, self._open(among_classes, any_event))
+            choice.append((weight, shares))
+        return Scores(_mean(raw), _mean(closed), self._open(_mean(choice), any_event))
 
-    def _open(self, closed: Tensor, any_event: list[tuple[float, Tensor]]) -> Tensor:
-        """The events share the probability of any event, as they share the closed scores."""
-        events = closed.clone()
+    def _open(self, choice: Tensor, any_event: list[tuple[float, Tensor]]) -> Tensor:
+        """The events share the probability of any event, as they share `choice`."""
+        events = choice.clone()
         if self.background is not None:
             events[:, self.background] = 0
         if not any_event:

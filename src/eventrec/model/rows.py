@@ -25,13 +25,6 @@ class FileRows:
         self._whole: FileRows | None = None  # what these rows were taken from
         self._gram: Tensor | None = None
 
-    @classmethod
-    def of(cls, vectors: Tensor, widths: Sequence[int]) -> Self:
-        """Rows (N, D) that are in memory already."""
-        rows = cls(io.BytesIO(vectors.float().numpy().tobytes()), widths)
-        rows._row_bytes, rows._numbers = 4 * sum(widths), list(range(len(vectors)))
-        return rows
-
     def append(self, vector: Tensor, widths: Sequence[int]) -> None:
         """Add a row (D,) of streams of these widths. All rows are added before any is read."""
         self._row_bytes = self._file.write(vector.contiguous().numpy().tobytes())
@@ -106,3 +99,19 @@ class FileRows:
             if weight != 1:
                 stream *= weight
         return torch.from_numpy(block)
+
+
+class MemoryRows(FileRows):
+    """Rows (N, D) that are in memory already, and so need no file."""
+
+    def __init__(self, vectors: Tensor, widths: Sequence[int]):
+        super().__init__(io.BytesIO(), widths)
+        self._vectors, self._numbers = vectors.float(), list(range(len(vectors)))
+
+    def _read(self, span: slice) -> Tensor:
+        numbers = torch.from_numpy(np.array(self._numbers[span], np.int64))
+        streams = [
+            self._vectors[:, start : start + width].index_select(0, numbers).mul_(weight)
+            for width, (start, weight) in zip(self.widths, self._pieces, strict=True)
+        ]
+        return streams[0] if len(streams) == 1 else torch.cat(streams, dim=1)

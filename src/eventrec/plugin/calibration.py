@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -42,14 +43,27 @@ def smoothed_losses(logits: Tensor, labels: Tensor) -> Tensor:
 
 def fit_temperature(scores: Tensor, labels: Tensor) -> float:
     """The number to divide scores (N, K) by, for the least cross-entropy."""
-    from scipy.optimize import minimize_scalar  # predicting doesn't need it
-
     scores, spread = scores.double(), _spread(scores)
 
     def loss(exponent: float) -> float:
         return float(smoothed_losses(scores / (spread * math.exp(exponent)), labels).mean())
 
-    return spread * math.exp(minimize_scalar(loss, bounds=(-4, 4), method="bounded").x)
+    return spread * math.exp(_minimum(loss, -4, 4))
+
+
+def _minimum(loss: Callable[[float], float], low: float, high: float) -> float:
+    """By golden-section search. Importing SciPy for this would take longer than a small fit."""
+    golden = (math.sqrt(5) - 1) / 2
+    best = low + golden * (high - low)
+    least = loss(best)
+    while abs(high - low) > 1e-5:
+        # The ends swap as needed, so that `low` is always the one further from `best`.
+        trial = high - golden * (high - low)
+        if (value := loss(trial)) < least:
+            low, high, best, least = low, best, trial, value
+        else:
+            low, high = high, trial
+    return best
 
 
 def compressed(scores: Tensor, knee: float | None) -> Tensor:

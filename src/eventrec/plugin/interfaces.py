@@ -264,6 +264,18 @@ class NoneClassifier(Protocol):
 
 
 @runtime_checkable
+class ChoosesEvent(Protocol):
+    """An optional ability of a classifier of none: to have a say in which event a photo shows.
+
+    Only it hears that a photo is not of one event, which may make a similar event the right one.
+    """
+
+    @property
+    def chooses_event(self) -> bool:
+        """After `fit`, or once `state` is assigned: whether to use its logits for that."""
+
+
+@runtime_checkable
 class LearnsNone(Protocol):
     """A classifier's optional ability. One without it is paired with a classifier that has it."""
 
