@@ -88,7 +88,8 @@ def teach(
 
 def figures(groups: Sequence[tuple[Tensor, Tensor]], cut: float) -> str:
     """Precision, recall, F1 and mAP, from each group's scores and truth (N, K)."""
-    areas, hits, given, wanted = [], 0, 0, 0
+    areas: list[float] = []
+    hits = given = wanted = 0
     for scores, truth in groups:
         areas += map(average_precision_score, truth.T.numpy(), scores.T.numpy())
         best, events = scores.max(1, keepdim=True)

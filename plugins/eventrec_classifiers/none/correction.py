@@ -5,6 +5,7 @@ probability of an answer given the photo, so it needs no allowance. Answering on
 keywords never say no, and a person may only reject the labels that are wrong.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -92,7 +93,7 @@ def _offset_deviations(answers: Observations, expected: Tensor) -> Tensor:
 
     own = deviation(yes, expected_yes, USUAL_SURPLUS_OF_ONE)
     shared = deviation(yes.sum(), expected_yes.sum(), USUAL_SURPLUS)
-    return own.diag() + shared / len(yes) ** 0.5
+    return own.diag() + shared / math.sqrt(len(yes))
 
 
 def _anchors(answers: Observations, expected: Tensor) -> tuple[Tensor, Tensor]:
