@@ -50,7 +50,7 @@ def rows(bench: Bench) -> Iterator[Row]:
             seconds, gigabytes = sorted(costs)[1]
             yield Row(f"{title}, {count:,}", seconds, result=f"{gigabytes:.2f} GB")
     _add_photos_without_files(library, sources, 9 * bench.archive)
-    command = [sys.executable, "-m", "benchmarks.library", library, sources[0]]
+    command = [sys.executable, "-m", "benchmarks.library", str(library), str(sources[0])]
     opening, *searches, gigabytes = map(float, subprocess.check_output(command).split())
     yield Row(f"Opening a search of {10 * bench.archive:,}", opening)
     for kind, seconds in zip(("photo", "known sentence", "new sentence"), searches, strict=True):

@@ -277,3 +277,8 @@ def test_answers_survive_two_writers_and_a_kill():
         stored = dict(db.execute("SELECT event, count(*) FROM statements WHERE image GROUP BY 1"))
     assert {*confirmed, *(f"steady{n}" for n in range(60))} <= set(stored)
     assert set(stored.values()) == {2}  # no import is half stored
+
+
+def test_a_redirected_export_is_utf8_in_any_locale(say, new_process):
+    say("p/a.jpg,婚礼")
+    assert "婚礼" in new_process("labels", "export", PYTHONIOENCODING="cp1252").stdout

@@ -97,7 +97,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # torchrun
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        encoding = None if sys.stdout.isatty() else "utf-8"  # as in the files that we write
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")  # on photos that are read, or else reported
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies partial files
     arguments = sys.argv[1:] if arguments is None else arguments

@@ -127,11 +127,13 @@ class Answers:
         return replace(answer, events=others, rejected=answer.rejected | {event})
 
     def _rename(self, old: str, typed: str) -> None:
-        descriptions = self.events.pop(old)
+        order, descriptions = list(self.events), self.events.pop(old)
         del self._spellings[name_key(old)]
         self._new_names.pop(name_key(typed), None)
         new = self._know(typed)
         self.events[new] = list(_each_once(self.events[new] + descriptions))
+        if new not in order or new == old:  # it keeps its place
+            self.events = {n: self.events[n] for n in (new if n == old else n for n in order)}
         self._new_names = {key: new if to == old else to for key, to in self._new_names.items()}
         self._new_names[name_key(old)] = new
 

@@ -15,6 +15,7 @@ from eventrec.library.stored_files import StoredFile, stored_file
 from eventrec.library.vectors import vectors_of
 from eventrec.model.model import Model
 from eventrec.photos.find import LeftOut
+from eventrec.photos.path_list import PathList
 from eventrec.terminal import counted, log, progress
 
 
@@ -22,7 +23,7 @@ def scan_and_score(
     library: Library,
     model: Model,
     roots: Sequence[Path],
-    paths: Sequence[Path],
+    paths: PathList,
     left_out: LeftOut,
     reject: bool,
 ) -> tuple[list[StoredFile], EventScores]:

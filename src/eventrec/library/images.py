@@ -31,9 +31,10 @@ def image_of(library: Library, digest: str, orientation: int | None = None) -> i
             drop_vectors(library, photo)
         return int(image)
     add = "INSERT INTO images (digest, orientation) VALUES (?, ?)"
-    image = db.execute(add, (digest, orientation)).lastrowid
-    db.execute("UPDATE images SET photo = id WHERE id = ?", [image])
-    return int(image)
+    added = db.execute(add, (digest, orientation)).lastrowid
+    assert added is not None
+    db.execute("UPDATE images SET photo = id WHERE id = ?", [added])
+    return added
 
 
 def photo_with(library: Library, digest: str) -> int | None:
@@ -84,7 +85,7 @@ def join_raw_and_jpeg(library: Library, file: Found) -> None:
         return
     _, photo, time = usable[name]
     for other_name, (raw, other, other_time) in usable.items():
-        if raw == is_raw(file.path.name) or not os.path.exists(os.path.join(folder, other_name)):
+        if raw == is_raw(file.name) or not os.path.exists(os.path.join(folder, other_name)):
             continue
         if time is not None and other_time is not None:
             same = abs(time - other_time) <= _SAME_MOMENT

@@ -15,6 +15,7 @@ from eventrec.library.updating import CHUNK, Updater, in_chunks
 from eventrec.library.vectors import Vectors, vectors_of
 from eventrec.model.model import Model
 from eventrec.photos.find import LeftOut, as_paths, find_photos, is_raw
+from eventrec.photos.path_list import PathList
 from eventrec.recipes.recipe import Recipe
 from eventrec.terminal import progress
 
@@ -63,12 +64,12 @@ class Scanner:
         self._survey, self._updater = Survey(library, left_out), Updater(library, left_out)
         self._found = 0
 
-    def run(self, paths: Sequence[Path], advance: Callable[[int], object]) -> Iterator[list[Found]]:
+    def run(self, paths: PathList, advance: Callable[[int], object]) -> Iterator[list[Found]]:
         """A chunk at a time, so that a file is still in memory when it is read for its vector."""
         vectors, self._found = self._vectors, len(paths)
         done = vectors.images_done() if vectors else set()
         size = RAY_CHUNK if vectors and vectors.pipeline.options.ray else CHUNK
-        for chunk in in_chunks(self._survey.files(paths), size):
+        for chunk in in_chunks(self._survey.files(paths.strings()), size):
             files, computed = self._updater.update(chunk), 0
             current = {file.image for file in chunk}  # a file that has changed may have turned
             unsure = [file for file in files if not (file.image in done and file.image in current)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from eventrec.library.answers import Answers
+from eventrec.library.answers import Answer, Answers
 from eventrec.library.vectors import Block
 from eventrec.model.model import Model
 
@@ -37,12 +37,14 @@ def verdicts(
 ) -> tuple[Tensor, Tensor]:
     """(N, K) twice: where people have said yes, and where they have said no."""
     known = [answers.event(name) for name in events]
-    kinds = {answer: number for number, answer in enumerate({*map(answers.of, photos)})}
-    yes = torch.tensor([[event in answer.events for event in known] for answer in kinds])
-    no = torch.tensor([[answer.rules_out(event) for event in known] for answer in kinds])
-    rows = torch.tensor([kinds[answers.of(photo)] for photo in photos], dtype=torch.int64)
-    shape = (len(kinds), len(events))
-    return yes.bool().view(shape)[rows], no.bool().view(shape)[rows]
+    answered = [row for row, photo in enumerate(photos) if photo in answers.photos]
+    kinds: dict[Answer, int] = {}  # most photos have one of a few answers
+    kind_of = [kinds.setdefault(answers.of(photos[row]), len(kinds)) for row in answered]
+    yes, no = torch.zeros(2, len(photos), len(events), dtype=torch.bool)
+    if answered and events:
+        yes[answered] = torch.tensor([[e in kind.events for e in known] for kind in kinds])[kind_of]
+        no[answered] = torch.tensor([[kind.rules_out(e) for e in known] for kind in kinds])[kind_of]
+    return yes, no
 
 
 def with_answers(scored: EventScores, answers: Answers) -> Tensor:

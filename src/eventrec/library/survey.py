@@ -18,16 +18,21 @@ UNDER = "(folder = ? OR (folder >= ? AND folder < ?))"
 
 
 class Found(NamedTuple):
-    path: Path  # as the user gave it
-    folder: bytes  # its real path
+    parent: str  # as the user gave it
+    name: str
+    folder: bytes  # the parent's real path
     stamp: str
     companions: list[str]
     companions_stamp: str
     image: int  # 0 if the file or a companion is new or has changed
 
     @property
+    def path(self) -> Path:
+        return Path(self.parent, self.name)
+
+    @property
     def key(self) -> tuple[bytes, bytes]:
-        return self.folder, os.fsencode(self.path.name)
+        return self.folder, os.fsencode(self.name)
 
 
 class _Folder(NamedTuple):
@@ -45,12 +50,12 @@ class Survey:
         self._listed: set[bytes] = set()
         self._gone: list[tuple[bytes, bytes]] = []
 
-    def files(self, paths: Iterable[Path]) -> Iterator[Found]:
+    def files(self, paths: Iterable[StrPath]) -> Iterator[Found]:
         for path in paths:
             try:
                 yield self._look_at(path)
             except OSError as error:
-                self._left_out.skip(path, reason(error))
+                self._left_out.skip(Path(path), reason(error))
 
     def mark_missing(self, roots: Iterable[StrPath]) -> int:
         """After the pass, flag the files that have left these folders. Nothing is deleted."""
@@ -66,7 +71,7 @@ class Survey:
             change = "UPDATE files SET missing = 1 WHERE folder = ? AND name = ? AND NOT missing"
             return db.executemany(change, self._gone).rowcount
 
-    def _look_at(self, path: Path) -> Found:
+    def _look_at(self, path: StrPath) -> Found:
         parent, name = os.path.split(path)
         folder = self._folder(parent)
         stamp, beside = file_stamp(path), companions(name, folder.names)
@@ -76,7 +81,7 @@ class Survey:
                 stamps.append(file_stamp(os.path.join(parent, companion)))
         now, known = (stamp, ",".join(stamps)), folder.known.get(name)
         image = known[2] if known and known[:2] == now else 0
-        return Found(path, folder.real, stamp, beside, now[1], image)
+        return Found(parent, name, folder.real, stamp, beside, now[1], image)
 
     def _read_folder(self, folder: str, real: bytes | None = None) -> _Folder:
         real = real or real_folder(folder)

@@ -69,10 +69,10 @@ class Updater:
                 if isinstance(reading, OSError):
                     self._left_out.skip(file.path, reason(reading))
                 else:
-                    images[file.path] = self._store(file, reading, corrections)
+                    images[file.key] = self._store(file, reading, corrections)
             record(self._library, catalogue.SOURCE, corrections)
         self.corrected += len({statement.photo for statement in corrections})
-        updated = (file._replace(image=file.image or images.get(file.path, 0)) for file in files)
+        updated = (file._replace(image=file.image or images.get(file.key, 0)) for file in files)
         return [file for file in updated if file.image]
 
     def report(self) -> None:
@@ -104,7 +104,7 @@ class Updater:
         db.execute(
             "REPLACE INTO files VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
-                *(*file.key, image, earlier, is_raw(file.path.name)),
+                *(*file.key, image, earlier, is_raw(file.name)),
                 *(file.stamp, file.companions_stamp, _json(reading.inside)),
                 *(capture.local, capture.utc, capture.latitude, capture.longitude, capture.camera),
                 *(_json(reading.metadata.keywords), _json(reading.tagged)),
@@ -134,9 +134,7 @@ def _read(job: tuple[Found, tuple[str, Metadata] | None]) -> _Reading | OSError:
         return error
     beside = read_companions(file.path, file.companions)
     metadata = with_companions(inside, file.path, beside)
-    return _Reading(
-        digest, inside, metadata, catalogue.read_tagged(file.path.name, beside.sidecars)
-    )
+    return _Reading(digest, inside, metadata, catalogue.read_tagged(file.name, beside.sidecars))
 
 
 def _json(value: object) -> str:

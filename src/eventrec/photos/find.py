@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -68,10 +68,15 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
 
 def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
     """The photos at any depth, in a fixed order. Links are followed, to each folder once."""
+    return map(Path, _walk(folder, left_out))
+
+
+def _walk(folder: Path, left_out: LeftOut) -> Iterator[str]:
+    """As strings, since making a Path takes longer than finding a file does."""
     # A link back to a folder above would bring in photos from outside this one.
     seen = set(folder.resolve().parents)
 
-    def visit(current: Path) -> Iterator[Path]:
+    def visit(current: Path) -> Iterator[str]:
         real = current.resolve()
         if real in seen:
             return
@@ -82,15 +87,14 @@ def walk(folder: Path, left_out: LeftOut) -> Iterator[Path]:
             left_out.skip(current, reason(error))
             return
         for entry in found:
-            path = current / entry.name
-            # For a link that points at itself, `entry.is_dir` raises and `path.is_dir` doesn't.
-            is_folder = path.is_dir() if entry.is_symlink() else entry.is_dir()
+            # For a link that points at itself, `entry.is_dir` raises and `isdir` doesn't.
+            is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
             if is_folder:
-                yield from visit(path)
+                yield from visit(current / entry.name)
             elif is_photo(entry.name):
-                yield path
-            elif path.suffix.lower() != ".xmp":
-                left_out.unsupported[path.suffix.lower() or "without a suffix"] += 1
+                yield entry.path
+            elif (suffix := os.path.splitext(entry.name)[1].lower()) != ".xmp":
+                left_out.unsupported[suffix or "without a suffix"] += 1
 
     return visit(folder)
 
@@ -99,7 +103,7 @@ def as_paths(places: StrPath | Iterable[StrPath]) -> list[Path]:
     return [Path(places)] if isinstance(places, str | os.PathLike) else list(map(Path, places))
 
 
-def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Sequence[Path]:
+def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> PathList:
     """The photos in folders, and the named files whatever their suffix, in the given order."""
     paths = as_paths(places)
     for path in paths:
@@ -114,10 +118,10 @@ def find_photos(places: StrPath | Iterable[StrPath], left_out: LeftOut) -> Seque
     return photos
 
 
-def _expand_folders(paths: Iterable[Path], left_out: LeftOut) -> Iterator[Path]:
+def _expand_folders(paths: Iterable[Path], left_out: LeftOut) -> Iterator[StrPath]:
     for path in paths:
         if path.is_dir():
-            yield from walk(path, left_out)
+            yield from _walk(path, left_out)
         else:
             yield path
 

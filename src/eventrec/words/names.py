@@ -1,6 +1,7 @@
 """What is known of the classes apart from their photos, and the texts that stand for each."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -88,5 +89,5 @@ def _spellings(classes: Sequence[str]) -> dict[str, str]:
 
 
 def name_key(name: str) -> str:
-    """The same for spellings that differ only in case, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+    """The same for spellings that differ only in case, width, spaces, underscores and hyphens."""
+    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
