@@ -91,8 +91,7 @@ def test_predict_correct_save_and_train(cli, example, model_file, show):
     rows = saved_csv(page)
     checked = {row["path"]: row["label"] for row in rows if row["checked"] == "yes"}
     assert len(rows) == 30 and checked == {fixed: "Non-Class", renamed: "carnival"}
-    cli("run", "downloads/labels.csv", "--backbone", "toy", "--out", "o")
-    model = eventrec.load("o")
+    model = eventrec.fit("downloads/labels.csv", eventrec.make_recipe(backbone="toy"))
     assert "carnival" in model.classes and model.background == "Non-Class"
     page.get_by_label("Save only those").check()
     assert len(saved_csv(page)) == 2
@@ -109,6 +108,7 @@ def test_text_stays_text_from_the_gallery_to_a_model(cli, show):
     assert all(label in table for label in AWKWARD)
     page = show("g.html")
     assert page.locator("nav .cut").all_inner_texts() == ["All events", *AWKWARD]
+    page.get_by_text("Confirm this page").click()
     assert "'=1+1" in [row["label"] for row in saved_csv(page)]
     model = eventrec.fit("downloads/labels.csv", eventrec.make_recipe(backbone="toy"))
     assert model.classes == sorted(AWKWARD) and len(model.fingerprints) == 7

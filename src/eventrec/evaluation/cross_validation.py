@@ -43,7 +43,7 @@ def cross_validate(
     used = (answered.yes | answered.no).any(1).nonzero()[:, 0]
     answered, paths = answered.take(used), [paths[row] for row in used.tolist()]
     recipe, texts = pipeline.recipe, read_texts(pipeline, events, names)
-    closed, opened = torch.zeros(2, *answered.yes.shape, dtype=torch.float64)
+    opened = torch.zeros(answered.yes.shape, dtype=torch.float64)
     folds = _deal(answered, seed)
     archive = archive[:: max(1, math.ceil(len(archive) / MOST_ARCHIVE))]
     for fold in folds.unique():
@@ -53,13 +53,13 @@ def cross_validate(
             kept = Answered(kept.vectors, kept.yes[:, known], kept.no[:, known])
             own_events, own_texts = [events[k] for k in known], texts.of_classes(known)
             head = fit_with_texts(recipe, widths, own_events, own_texts, kept, archive, seed)
-            scores = head.scores(answered.vectors[held_out[:, 0]])
-            closed[held_out, known], opened[held_out, known] = scores.closed, scores.open
+            opened[held_out, known] = head.scores(answered.vectors[held_out[:, 0]]).open
 
-    each = zip(paths, opened.tolist(), closed.tolist(), strict=True)
+    each = zip(paths, opened.tolist(), strict=True)
     predictions = [_prediction(events, recipe.min_score, *row) for row in each]
     labels = _true_labels(events, answered, opened)
     evaluation = score_predictions(recipe, events, None, SPLIT, predictions, labels, LeftOut())
+    evaluation.counted_as_none = {}  # those are answers of none, and no class is lacking
     evaluation.cautions += _cautions(answered)
     return evaluation
 
@@ -72,13 +72,11 @@ def _deal(answered: Answered, seed: int) -> Tensor:
     return order.argsort() % FOLDS
 
 
-def _prediction(
-    events: Sequence[str], cut: float, path: Path, opened: list[float], closed: list[float]
-) -> Prediction:
+def _prediction(events: Sequence[str], cut: float, path: Path, opened: list[float]) -> Prediction:
+    """Many answers are none, so every figure is of the scores that allow for none."""
     scores, best = dict(zip(events, opened, strict=True)), max(opened)
     label = events[opened.index(best)] if best >= cut else None
-    closed_scores = dict(zip(events, closed, strict=True))
-    return Prediction(path, label, best, scores, closed_scores=closed_scores)
+    return Prediction(path, label, best, scores, closed_scores=scores)
 
 
 def _true_labels(events: Sequence[str], answered: Answered, scores: Tensor) -> list[str]:

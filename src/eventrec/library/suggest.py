@@ -28,7 +28,7 @@ class Suggestion(NamedTuple):
 def suggest(
     model: Model, *, top: int = 25, library: StrPath | None = None, left_out: LeftOut | None = None
 ) -> list[Suggestion]:
-    """The library's photos to answer for next, best first. None of them has been answered."""
+    """The library's photos to answer for next, best first."""
     if top < 1:
         raise UsageError("Ask for at least one photo.")
     with (

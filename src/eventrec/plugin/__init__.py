@@ -6,6 +6,7 @@ from eventrec.plugin.hooks import Component, hookimpl
 from eventrec.plugin.interfaces import (
     UNLABELLED,
     Backbone,
+    ChoosesEvent,
     Classifier,
     Encoder,
     Examples,
@@ -37,6 +38,7 @@ from eventrec.words.lists import vocabulary
 __all__ = [
     "UNLABELLED",
     "Backbone",
+    "ChoosesEvent",
     "Classifier",
     "Component",
     "Count",
