@@ -9,8 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from eventrec.model.classifier import CalibratedClassifier
-from eventrec.plugin import NoneClassifier
-from eventrec.plugin.interfaces import ChoosesEvent
+from eventrec.plugin import ChoosesEvent, NoneClassifier
 from eventrec.recipes.recipe import Recipe
 
 BLOCK_ROWS = 512  # scored together: several products read them, so they should stay in the cache
