@@ -52,7 +52,7 @@ def predict(
     ] = False,
     report: Annotated[
         Path | None,
-        Option(metavar="[FILE.html]", help="Also write a gallery in which to correct the labels."),
+        Option(metavar="[FILE.html]", help="Also write a gallery to look at and send."),
     ] = None,
     force: options.Force = False,
     strict: options.Strict = False,
@@ -101,7 +101,7 @@ def predict(
     if by_occasion:
         predictions = eventrec.by_occasion(predictions, loaded.background, min_score=cut)
     if report:
-        gallery = eventrec.Gallery(loaded.classes, loaded.background)
+        gallery = eventrec.Gallery(loaded.classes, loaded.background, raw=raw)
         predictions = gallery.watch(predictions)
     if by_folder:
         predictions = eventrec.by_folder(predictions, loaded.background, min_score=cut)
@@ -111,5 +111,5 @@ def predict(
         show_lines(lines(predictions, classes, form, explain))
     if report:
         gallery.save(report)
-        log.info("Open %s in a browser to check the labels.", report)
+        log.info("Open %s in a browser to see the labels; `eventrec review` corrects them.", report)
     finish(left_out, strict)

@@ -173,7 +173,8 @@ def _score(
             head = fit_head(cell.recipe, rows, task, words.select(streams), learn_none=False)
             blocks = scored.rows.select(streams).blocks()
             scores = torch.cat([head.scores(block).closed for block in blocks])
-            detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy())
+            background = plan.names.background
+            detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy(), background)
             usual, theirs, accuracy = _figures(detail, counts)
             results.append(Result(cell, usual, theirs, accuracy, detail))
             log.info(

@@ -1,5 +1,6 @@
 """The files in the folder of a run or an evaluation."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from eventrec.evaluation.metrics import Evaluation
@@ -21,4 +22,5 @@ def check_out(out: StrPath | None, force: bool, *names: str) -> None:
 def save_evaluation(evaluation: Evaluation, model: Model, out: Path) -> None:
     evaluation.save(out / METRICS)
     save_predictions(evaluation.predictions, model.events, out / PREDICTIONS, "jsonl")
-    write_report(out / REPORT, evaluation.scored, evaluation, evaluation=evaluation)
+    scored = replace(evaluation.scored, background=model.background)
+    write_report(out / REPORT, scored, evaluation, evaluation=evaluation)

@@ -28,6 +28,11 @@ class Scored:
     paths: Sequence[Path]
     truth: Ints  # (N,)
     scores: Floats  # (N, K)
+    background: str | None = None  # the class that means none
+
+    def event(self, number: int) -> int:
+        """A class's number, or NONE for the background."""
+        return NONE if number == NONE or self.classes[number] == self.background else number
 
     @property
     def shown(self) -> list[int]:

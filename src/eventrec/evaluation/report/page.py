@@ -24,9 +24,14 @@ def write_page(path: Path, template: str, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"percent": lambda x: f"{100 * x:.1f}", "plain": printable}
+    templates.filters |= {"percent": _percent, "number": "{:,}".format, "plain": printable}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     with atomic(path) as partial, partial.open("wb") as file:
         templates.get_template(template).stream(values).dump(file, "utf-8", "backslashreplace")
+
+
+def _percent(share: float | None) -> str:
+    return "\N{EN DASH}" if share is None else f"{100 * share:.1f}"
 
 
 def thumbnail(photo: Path) -> bytes:
@@ -44,7 +49,10 @@ def thumbnail(photo: Path) -> bytes:
 
 
 def inline_thumbnails(photos: Iterable[Path]) -> dict[Path, str]:
-    """Each photo's thumbnail as a data URL."""
+    """Each photo's thumbnail as a data URL; empty if the photo can no longer be read."""
     paths = list(dict.fromkeys(photos))
-    coded = (base64.b64encode(data).decode() for data in prefetched(thumbnail, paths))
-    return {path: f"data:image/jpeg;base64,{text}" for path, text in zip(paths, coded, strict=True)}
+    return dict(zip(paths, map(_data_url, prefetched(thumbnail, paths)), strict=True))
+
+
+def _data_url(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}" if jpeg else ""
