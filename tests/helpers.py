@@ -50,11 +50,11 @@ def dng(path, preview, orientation=1, xmp=b""):
     return Path(path)
 
 
-def wait_for(condition):
+def wait_for(condition, pause=0.005):
     deadline = time.monotonic() + 120
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.005)
+        time.sleep(pause)
     return found
 
 

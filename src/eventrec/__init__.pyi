@@ -52,5 +52,6 @@ from .photos.find import LeftOut as LeftOut
 from .plugin.registry import registry as registry
 from .recipes.recipe import Recipe as Recipe
 from .recipes.resolve import make_recipe as make_recipe
+from .review.serve import review as review
 from .scaffold import new_plugin as new_plugin
 from .words.lists import vocabulary as vocabulary

@@ -9,6 +9,7 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import lru_cache
 from io import BufferedReader
 from pathlib import Path
@@ -127,3 +128,8 @@ def check_writable(path: Path, force: bool) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         raise EventrecError(f"Can't write {path}, because {folder} is not a writable folder.")
+
+
+def new_folder(runs: Path = Path("runs")) -> Path:
+    """The random part keeps apart runs that start in the same second."""
+    return runs / f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}"

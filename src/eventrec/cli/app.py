@@ -28,6 +28,7 @@ from eventrec.cli import (
     occasions,
     options,
     predict,
+    review,
     run,
     scan,
     similar,
@@ -39,6 +40,7 @@ from eventrec.errors import EventrecError, UsageError, WeightsUnavailable, reaso
 from eventrec.terminal import console, log, printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.command()(review.review)
 app.command()(run.run)
 app.command()(predict.predict)
 app.command()(tag.tag)

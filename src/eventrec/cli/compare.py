@@ -10,6 +10,7 @@ from eventrec.cli.options import pick
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import describe_scored_photos, finish, show_table
 from eventrec.errors import UsageError
+from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.recipes.defaults import DEFAULT_RECIPE
 from eventrec.tables import as_csv, as_markdown
@@ -68,7 +69,7 @@ def compare(
     else:
         cells = eventrec.grid([*(recipe or [DEFAULT_RECIPE])], **shared, **axes)
     options.leave_to_the_first_process([cell.recipe for cell in cells])
-    out = out or options.new_folder()
+    out = out or new_folder()
     result = eventrec.compare(
         options.labelled_set(data, dataset),
         cells,

@@ -10,6 +10,7 @@ from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.errors import UsageError
+from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
@@ -38,7 +39,7 @@ def evaluate(
     from eventrec.evaluation.outputs import METRICS, PREDICTIONS, check_out
     from eventrec.evaluation.report.scores import REPORT
 
-    out = out or options.new_folder()
+    out = out or new_folder()
     check_out(out, force, METRICS, PREDICTIONS, REPORT)
     loaded = options.open_model(
         model,

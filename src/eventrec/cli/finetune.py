@@ -10,6 +10,7 @@ import eventrec
 from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
@@ -42,7 +43,7 @@ def finetune(
 ) -> None:
     """Fine-tune a network on labelled photos, into a file that --backbone takes."""
     flags = {"schedule": schedule, "steps": steps, "batch": batch, "freeze": freeze}
-    output = output or options.new_folder()
+    output = output or new_folder()
     output = output if output.suffix else output / "finetuned.safetensors"
     result = eventrec.finetune(
         options.labelled_set(data, dataset),

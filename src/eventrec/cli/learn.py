@@ -6,6 +6,7 @@ import eventrec
 from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
@@ -29,7 +30,7 @@ def learn(
     made = eventrec.make_recipe(
         recipe or "default", backbone=backbone or (), settings=options.parse_settings(settings)
     )
-    names, out = options.parse_labels(labels, labels_file), out or options.new_folder()
+    names, out = options.parse_labels(labels, labels_file), out or new_folder()
     done = eventrec.learn(names, made, library=library, out=out, force=force, seed=seed, **running)
     if done.evaluation:
         show_evaluation(done.evaluation)

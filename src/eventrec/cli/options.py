@@ -2,9 +2,7 @@
 
 import os
 import re
-import secrets
 from collections.abc import Callable, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -230,8 +228,3 @@ def leave_to_the_first_process(recipes: Sequence["eventrec.Recipe"]) -> None:
     helper = os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ
     if helper and not any(stream.finetune for recipe in recipes for stream in recipe.streams):
         raise Exit
-
-
-def new_folder() -> Path:
-    """The random part keeps apart runs that start in the same second."""
-    return Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}_{secrets.token_hex(2)}")

@@ -10,6 +10,7 @@ import eventrec
 from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
+from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.terminal import log
 
@@ -66,7 +67,7 @@ def run(
         settings=options.parse_settings(settings, refit=refit),
     )
     options.leave_to_the_first_process([made])
-    out = out or options.new_folder()
+    out = out or new_folder()
     result = eventrec.run(
         options.labelled_set(data, dataset),
         made,

@@ -40,6 +40,9 @@ def tag(
     by_folder: Annotated[
         bool, Option("--by-folder", help="Photos share the event of their folder.")
     ] = False,
+    answers_only: Annotated[
+        bool, Option("--answers-only", help="Write people's answers, and use no model.")
+    ] = False,
     adobe: Annotated[
         bool, Option("--adobe", help="Name a new sidecar photo.xmp instead of photo.jpg.xmp.")
     ] = False,
@@ -63,15 +66,19 @@ def tag(
 
     if remove:
         job = eventrec.untag(photos, library=library, dry_run=dry_run, on_change=show)
-    elif model or labels or labels_file or vocabularies:
+    elif answers_only != bool(model or labels or labels_file or vocabularies):
         names = options.parse_labels(labels, labels_file, vocabularies)
-        loaded = options.open_model(
-            model,
-            running,
-            labels=names,
-            background=background,
-            recipe=recipe,
-            backbone=backbone,
+        loaded = (
+            None
+            if answers_only
+            else options.open_model(
+                model,
+                running,
+                labels=names,
+                background=background,
+                recipe=recipe,
+                backbone=backbone,
+            )
         )
         job = eventrec.tag(
             photos,
@@ -89,7 +96,8 @@ def tag(
         )
     else:
         raise UsageError(
-            "Say which events to tag, with --model FILE, --labels A,B,C or --vocabulary events."
+            "Say which events to tag, with either --model FILE, --labels A,B,C, "
+            "--vocabulary events or --answers-only."
         )
     counts = (f"{job.actions[action]:,}" for action in ("create", "update", "delete", "keep"))
     start = "Dry run, so nothing is written. " if dry_run else ""

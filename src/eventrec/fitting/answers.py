@@ -14,7 +14,7 @@ from eventrec.fitting.texts import Texts
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.rows import MemoryRows
-from eventrec.recipes.components import matches_text, reads_text
+from eventrec.recipes.components import learns_from_names
 from eventrec.recipes.recipe import Recipe
 from eventrec.words.names import Names
 
@@ -70,8 +70,7 @@ def read_texts(pipeline: Pipeline, events: Sequence[str], names: Names) -> Texts
 
 def learnable(pipeline: Pipeline, answered: Answered) -> list[int]:
     """The events that have a photo, or all of them if the recipe can learn from a name."""
-    recipe = pipeline.recipe
-    by_name = reads_text(recipe) and all(map(matches_text, recipe.streams))
+    by_name = learns_from_names(pipeline.recipe)
     return [k for k, shown in enumerate(answered.yes.any(0)) if shown or by_name]
 
 

@@ -15,13 +15,15 @@ from eventrec.fitting.texts import Texts
 from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.model import Model
 from eventrec.model.opening import open_unlabelled
+from eventrec.model.pipeline import Pipeline
 from eventrec.model.rows import FileRows
 from eventrec.photos.find import LeftOut
 from eventrec.photos.labelled import check_has_events, read_set
-from eventrec.recipes.components import matches_text, reads_text
+from eventrec.recipes.components import learns_from_names
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.resolve import make_recipe
 from eventrec.words.lists import Labels, vocabulary
+from eventrec.words.names import Names
 
 
 def zero_shot(
@@ -37,7 +39,7 @@ def zero_shot(
     No photo is looked at.
     """
     recipe = make_recipe(recipe)
-    if not (reads_text(recipe) and all(map(matches_text, recipe.streams))):
+    if not learns_from_names(recipe):
         raise UsageError(
             f"Names alone need a recipe that reads text in every stream, unlike {recipe}; "
             "use the default recipe."
@@ -54,7 +56,11 @@ def zero_shot(
     classes = sorted({*found, *names.described}) if found else list(names.described)
     check_has_events(classes, names)
 
-    pipeline = open_unlabelled(recipe, RunOptions(**options))
+    return model_of_names(open_unlabelled(recipe, RunOptions(**options)), classes, names)
+
+
+def model_of_names(pipeline: Pipeline, classes: list[str], names: Names) -> Model:
+    recipe = pipeline.recipe
     texts = Texts.read(pipeline, recipe, classes, names)
     rows = FileRows(io.BytesIO(), [part.classes.shape[1] for part in texts.streams if part])
     head = fit_head(recipe, rows, Task.of([], classes, names.background, seed=0), texts)

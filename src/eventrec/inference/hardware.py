@@ -2,7 +2,8 @@
 
 import os
 import threading
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Self, cast
 
@@ -72,6 +73,17 @@ class _ExactCudnn:
 
 
 _EXACT_CUDNN = _ExactCudnn()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For many small operations. On a busy machine, threads mostly wait for each other."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def cpu_has(instructions: str) -> bool:

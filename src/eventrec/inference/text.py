@@ -19,7 +19,7 @@ from eventrec.terminal import progress
 BATCH = 16
 USUAL_LOGIT_SCALE = 100.0  # CLIP's
 
-_kept: WeakKeyDictionary[LoadedBackbone, TextEncoder] = WeakKeyDictionary()
+_kept: WeakKeyDictionary[LoadedBackbone, TextEncoder | None] = WeakKeyDictionary()
 
 
 def logit_scale(backbone: LoadedBackbone) -> float:
@@ -30,13 +30,19 @@ def logit_scale(backbone: LoadedBackbone) -> float:
 
 
 def keep_text_encoder(backbone: LoadedBackbone) -> None:
-    """For a process that will be given more texts: loading the tower takes seconds."""
+    """Keep the tower once it is loaded, which takes seconds, for a process that will read more."""
+    _kept.setdefault(backbone, None)
+
+
+def text_encoder(backbone: LoadedBackbone) -> TextEncoder:
+    if kept := _kept.get(backbone):
+        return kept
     with SETTING_UP:
-        _kept[backbone] = _text_encoder(backbone)
-
-
-def _text_encoder(backbone: LoadedBackbone) -> TextEncoder:
-    return _kept.get(backbone) or cast(ReadsText, backbone.component).text_encoder(backbone.weights)
+        reader = cast(ReadsText, backbone.component)
+        encoder = _kept.get(backbone) or reader.text_encoder(backbone.weights)
+        if backbone in _kept:
+            _kept[backbone] = encoder
+    return encoder
 
 
 def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
@@ -44,13 +50,16 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     found: dict[str, Tensor] = {}
     about = repr(("text", backbone.key))
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
-    with SETTING_UP, weights_cache() as cache:
+    with weights_cache() as cache:
         for text, key in keys.items():
             if kept := cache.get(key):
                 found[text] = torch.frombuffer(bytearray(kept), dtype=torch.float32)
         if missing := [text for text in keys if text not in found]:
-            with progress(f"Reading words with {backbone.name}", len(missing)) as advance:
-                encode = _text_encoder(backbone)
+            with (
+                SETTING_UP,
+                progress(f"Reading words with {backbone.name}", len(missing)) as advance,
+            ):
+                encode = text_encoder(backbone)
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
                     plain = [text.encode(errors="replace").decode() for text in batch]

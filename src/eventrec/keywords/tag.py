@@ -19,7 +19,7 @@ from eventrec.library.importing import Sheet, import_sheets
 from eventrec.library.store import Library, opened
 from eventrec.library.stored_files import StoredFile, stored_file
 from eventrec.library.survey import Survey
-from eventrec.library.updating import Updater, add_files, in_chunks
+from eventrec.library.updating import Updater, in_chunks, read_files
 from eventrec.photos.find import LeftOut, as_paths, find_photos
 from eventrec.photos.metadata.fields import Keyword
 from eventrec.photos.metadata.read import read_companions
@@ -78,7 +78,7 @@ class Writer:
 
 def tag(
     photos: StrPath | Iterable[StrPath],
-    model: Model,
+    model: Model | None,
     *,
     parent: str | None = None,
     min_score: float | None = None,
@@ -93,30 +93,44 @@ def tag(
 ) -> Tagging:
     """Put each photo's events in its sidecar: those that a person gave it, or else the model's.
 
+    Without a model, only people's answers are written.
     `parent` is the keyword to file events under; by default they stay where they are. With `by`,
     photos share the event of their occasion or folder. `corrections` are label files to import
     first. `descriptions` are those that the model was made with, for the library to remember.
     `adobe` names a new sidecar photo.xmp instead of photo.jpg.xmp. `min_score` and `reject` are
     as for `Model.predict`.
     """
-    from eventrec.library.guessing import guess_events, scan_and_score  # `untag` needs no torch
+    job, roots, events = Tagging(), as_paths(photos), model.events if model else []
+    if model:
+        _check_model(model, reject, min_score)
+    background = model.background if model else None
+    sheets = [Sheet(file, job.left_out, background) for file in as_paths(corrections or ())]
+    paths = find_photos(roots, job.left_out)
+    with opened(library, "rehearse" if dry_run else "write") as store:
+        name_events(store, "tag", {e: (descriptions or {}).get(e, []) for e in events})
+        import_sheets(store, sheets, job.left_out, {}, only_new=True)
+        if model:
+            from eventrec.library.guessing import guess_events, scan_and_score  # and torch
+
+            files, scored = scan_and_score(store, model, roots, paths, job.left_out, reject)
+            cut = model.least_score(reject, min_score)
+            guesses = guess_events(store, files, scored, cut, background, by)
+        else:
+            files = [stored_file(store, file) for file in read_files(store, paths, job.left_out)]
+            guesses = {file.photo: None for file in files}
+        writer = Writer(job, adobe, dry_run, on_change)
+        write_keywords(store, files, guesses, events, parent, writer)
+    return job
+
+
+def _check_model(model: Model, reject: bool, min_score: float | None) -> None:
     from eventrec.model.none import NOTHING_TEACHES_NONE, REMEDIES
 
+    model.least_score(reject, min_score)
     if reject and not model.knows_none:
         raise EventrecError(
             f"{NOTHING_TEACHES_NONE}; {REMEDIES}, or add --no-reject to give every photo a keyword."
         )
-    job, roots, cut = Tagging(), as_paths(photos), model.least_score(reject, min_score)
-    sheets = [Sheet(file, job.left_out, model.background) for file in as_paths(corrections or ())]
-    paths = find_photos(roots, job.left_out)
-    with opened(library, "rehearse" if dry_run else "write") as store:
-        name_events(store, "tag", {e: (descriptions or {}).get(e, []) for e in model.events})
-        import_sheets(store, sheets, job.left_out, {}, only_new=True)
-        files, scored = scan_and_score(store, model, roots, paths, job.left_out, reject)
-        guesses = guess_events(store, files, scored, cut, model.background, by)
-        writer = Writer(job, adobe, dry_run, on_change)
-        write_keywords(store, files, guesses, model.events, parent, writer)
-    return job
 
 
 def write_keywords(
@@ -152,7 +166,7 @@ def write_keywords(
                 if file.photo in guesses and writer.write(file.path, rule(policy, file)):
                     changed.append(file.path)
             advance(len(chunk))
-    add_files(library, changed, left_out)
+    read_files(library, changed, left_out)
 
 
 def _is_right(file: StoredFile, rule: Rule) -> bool:
@@ -180,7 +194,7 @@ def untag(
     corrected = list(filter(_has_a_correction, paths))
     if corrected and not dry_run:
         with opened(library, "write") as store:
-            add_files(store, corrected, job.left_out)
+            read_files(store, corrected, job.left_out)
     with progress("Removing keywords", len(paths)) as advance:
         for path in paths:
             writer.write(path, lambda existing: [])

@@ -58,6 +58,15 @@ class Answers:
         self._new_names: dict[str, str] = {}  # of renamed events, by the old name's key
         self._shared: dict[Answer, Answer] = {}  # most photos have one of a few answers
 
+    def copy(self) -> "Answers":
+        other = Answers()
+        vars(other).update({name: dict(table) for name, table in vars(self).items()})
+        return other
+
+    def knows(self, name: str) -> bool:
+        """Whether an event has this name now."""
+        return self._spellings.get(name_key(name)) in self.events
+
     def of(self, photo: int) -> Answer:
         return self.photos.get(photo, UNANSWERED)
 

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from eventrec.library.grouping import group_folders, group_occasions
 from eventrec.library.history import read_answers
-from eventrec.library.pooling import NONE, pool
+from eventrec.library.pooling import pool
 from eventrec.library.scan import Scanner, preferred
 from eventrec.library.scoring import EventScores, score_blocks, with_answers
 from eventrec.library.store import Library
 from eventrec.library.stored_files import StoredFile, stored_file
 from eventrec.library.vectors import vectors_of
+from eventrec.library.verdicts import own_labels
 from eventrec.model.model import Model
 from eventrec.photos.find import LeftOut
 from eventrec.photos.path_list import PathList
@@ -53,9 +52,8 @@ def guess_events(
 ) -> dict[int, str | None]:
     """For each scored photo. `by` is "occasion" or "folder", or None to take photos one by one."""
     photos, events, _ = scored
-    scores = with_answers(scored, read_answers(library)).numpy()
-    best = scores.max(1, initial=0)
-    labels = np.where((best >= min_score) & (best > 0), scores.argmax(1), NONE)
+    scores = with_answers(scored, read_answers(library))
+    labels = own_labels(scores, min_score)
     if by and photos:
         one_each = {file.photo: file for file in reversed(files)}
         paths = [one_each[photo].path for photo in photos]

@@ -2,6 +2,7 @@
 
 import json
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -70,15 +71,17 @@ def set_undone(library: Library, action: int, undone: bool) -> None:
             raise UsageError(f"There is no action {action}; `eventrec labels history` lists them.")
 
 
-def actions(library: Library) -> list[Action]:
-    """The oldest first."""
+def actions(library: Library, most: int = -1) -> list[Action]:
+    """The latest, or by default all of them. The oldest comes first."""
     rows = library.db.execute(
-        "SELECT actions.id, time, source, count(DISTINCT image), undone FROM actions "
-        "JOIN statements ON action = actions.id GROUP BY actions.id"
+        "SELECT id, time, source, "
+        "(SELECT count(DISTINCT image) FROM statements WHERE action = actions.id), undone "
+        "FROM actions ORDER BY id DESC LIMIT ?",
+        [most],
     )
     return [
         Action(number, datetime.fromtimestamp(seconds), source, photos, bool(undone))
-        for number, seconds, source, photos, undone in rows
+        for number, seconds, source, photos, undone in reversed(rows.fetchall())
     ]
 
 
@@ -112,9 +115,9 @@ class AnswerReader:
         self._basis: object = None  # what changes the sum of the earlier statements
 
     @property
-    def revision(self) -> object:
+    def revision(self) -> str:
         """Changes whenever the answers may have changed."""
-        return self._last, self._basis
+        return f"{self._last}-{zlib.crc32(repr(self._basis).encode()):x}"
 
     def read(self, library: Library) -> Answers:
         last, *basis = library.db.execute(

@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
@@ -22,16 +22,19 @@ from eventrec.fitting.archive import ARCHIVE_PHOTOS
 from eventrec.fitting.extract import pipeline_of
 from eventrec.fitting.fit import warn_unless_it_knows_none
 from eventrec.fitting.training_photos import check_seed
+from eventrec.inference.cache import Cache
+from eventrec.inference.hardware import one_thread
 from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.library.answers import Answers
 from eventrec.library.history import read_answers
 from eventrec.library.importing import NONE_NAMES, NOT_FOUND
 from eventrec.library.locating import last_seen, present_photos
-from eventrec.library.scoring import verdicts
-from eventrec.library.store import opened
+from eventrec.library.store import Library, opened
 from eventrec.library.vectors import Vectors, vectors_of
+from eventrec.library.verdicts import verdicts
 from eventrec.model.file import FILE_NAME
 from eventrec.model.model import Model
+from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut
 from eventrec.recipes.recipe import Recipe
 from eventrec.terminal import counted, log
@@ -54,6 +57,7 @@ class Lesson:
     photos: list[int]  # those of `answered`
     answered: Answered
     archive: Tensor
+    widths: Sequence[int]
 
 
 def learn(
@@ -80,23 +84,14 @@ def learn(
         with vectors_of(store, pipeline, left_out) as vectors:
             lesson = prepare_lesson(vectors, answers, events, present_photos(store), seed)
             _announce(lesson, answers)
-            paths = [last_seen(store, photo) or Path(NOT_FOUND) for photo in lesson.photos]
-            model = fit_lesson(vectors, lesson, seed, paths)
-    evaluation = cross_validate(
-        pipeline,
-        vectors.widths,
-        [*events],
-        Names(events),
-        lesson.answered,
-        lesson.archive,
-        paths,
-        seed,
-    )
+            paths = lesson_paths(store, lesson)
+            model = with_fingerprints(fit_lesson(pipeline, lesson, seed), paths, vectors.cache)
+    evaluation = evaluate_lesson(pipeline, lesson, seed, paths)
     warn_unless_it_knows_none(model)
     if evaluation:
         evaluation.left_out = left_out
     if out is not None:
-        _save(model, evaluation, Path(out), force)
+        save_learned(model, evaluation, Path(out), force)
     return Learned(model, evaluation, left_out)
 
 
@@ -126,29 +121,47 @@ def prepare_lesson(
     if not vectors.widths:
         raise EventrecError("None of the library's photos can be read; run `eventrec scan PHOTOS`.")
     matrix, archive = (part.view(len(part), sum(vectors.widths)) for part in (matrix, archive))
-    return Lesson(events, photos, Answered(matrix, *verdicts(photos, [*events], answers)), archive)
+    yes, no = map(torch.from_numpy, verdicts(photos, [*events], answers))
+    return Lesson(events, photos, Answered(matrix, yes, no), archive, vectors.widths)
 
 
 def _taught(answers: Answers, events: Described) -> list[int]:
     """The photos whose answers say anything about these events."""
     photos = sorted(answers.photos)
     yes, no = verdicts(photos, [*events], answers)
-    return [photo for photo, said in zip(photos, (yes | no).any(1).tolist(), strict=True) if said]
+    return [photos[row] for row in (yes | no).any(1).nonzero()[0]]
 
 
-def fit_lesson(vectors: Vectors, lesson: Lesson, seed: int, paths: Sequence[Path] = ()) -> Model:
-    """`paths` are the answered photos', by which a model knows that it was fitted on them."""
-    pipeline, events, fingerprints = vectors.pipeline, [*lesson.events], []
-    names = Names(lesson.events)
-    head = fit_answers(
-        pipeline, vectors.widths, events, names, lesson.answered, lesson.archive, seed
-    )
-    digest = vectors.cache.digest if vectors.cache else sha256
+def fit_lesson(pipeline: Pipeline, lesson: Lesson, seed: int) -> Model:
+    events, names = [*lesson.events], Names(lesson.events)
+    with one_thread():
+        head = fit_answers(
+            pipeline, lesson.widths, events, names, lesson.answered, lesson.archive, seed
+        )
+    return Model(pipeline, head, events, None, torch.empty(0, dtype=torch.int64), seed)
+
+
+def evaluate_lesson(
+    pipeline: Pipeline, lesson: Lesson, seed: int, paths: Sequence[Path]
+) -> Evaluation | None:
+    events, names, answered = [*lesson.events], Names(lesson.events), lesson.answered
+    with one_thread():
+        return cross_validate(
+            pipeline, lesson.widths, events, names, answered, lesson.archive, paths, seed
+        )
+
+
+def lesson_paths(library: Library, lesson: Lesson) -> list[Path]:
+    return [last_seen(library, photo) or Path(NOT_FOUND) for photo in lesson.photos]
+
+
+def with_fingerprints(model: Model, paths: Sequence[Path], cache: Cache | None) -> Model:
+    """So that it knows that it was fitted on these files."""
+    digest, seen = cache.digest if cache else sha256, model.fingerprints.tolist()
     for path in paths:
         with suppress(OSError):
-            fingerprints.append(fingerprint(digest(path)))
-    seen = torch.tensor(fingerprints, dtype=torch.int64).unique()
-    return Model(pipeline, head, events, None, seen, seed)
+            seen.append(fingerprint(digest(path)))
+    return replace(model, fingerprints=torch.tensor(seen, dtype=torch.int64).unique())
 
 
 def _announce(lesson: Lesson, answers: Answers) -> None:
@@ -162,7 +175,7 @@ def _announce(lesson: Lesson, answers: Answers) -> None:
         log.info("Known by name only, with no photos: %s.", listed(lacking))
 
 
-def _save(model: Model, evaluation: Evaluation | None, out: Path, force: bool) -> None:
+def save_learned(model: Model, evaluation: Evaluation | None, out: Path, force: bool) -> None:
     model.save(out / FILE_NAME, force=force)
     if evaluation:
         save_evaluation(evaluation, model, out)

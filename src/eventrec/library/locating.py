@@ -1,8 +1,9 @@
 """Where the library's photos are."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -83,14 +84,20 @@ def needed_photos(library: Library) -> list[int]:
     raise EventrecError(f"The library {library.path} has no photos; run `eventrec scan PHOTOS`.")
 
 
-def listing(library: Library) -> Iterator[Listed]:
-    """The same photos, each with one of its files."""
+def listing(
+    library: Library, wanted: Callable[[bytes, bytes], bool] = lambda folder, name: True
+) -> list[Listed]:
+    """The same photos, each with one of its files. `wanted` chooses by folder and name."""
     rows = library.db.execute(
-        "SELECT photo, min(raw), folder, name, local_time, utc_time, latitude, longitude, camera "
-        "FROM files JOIN images ON id = image WHERE NOT missing GROUP BY photo"
+        "SELECT photo, raw, folder, name, local_time, utc_time, latitude, longitude, camera "
+        "FROM files JOIN images ON id = image WHERE NOT missing"
     )
-    for photo, _, folder, name, *capture in rows.fetchall():
-        yield Listed(photo, _path(folder, name), Capture(*capture))
+    start_of = cache(lambda folder: _path(folder, b""))
+    found: dict[int, Listed] = {}
+    for photo, raw, folder, name, *capture in rows.fetchall():
+        if wanted(folder, name) and not (raw and photo in found):
+            found[photo] = Listed(photo, start_of(folder) + os.fsdecode(name), Capture(*capture))
+    return sorted(found.values())
 
 
 def _path(folder: bytes, name: bytes) -> str:

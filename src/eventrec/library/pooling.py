@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-NONE = -1  # in place of a class's number
+from eventrec.library.verdicts import NONE, own_labels
+
 ENOUGH = 1 / 4  # of a group's votes; most photos of a birthday show no cake
 CLEAR = 0.5  # a photo keeps an event of its own that is likelier than not
 
@@ -43,7 +44,7 @@ def pool(
     count, classes = scores.shape
     best = scores.max(axis=1)
     if labels is None:
-        labels = np.where(best >= min_score, scores.argmax(axis=1), NONE)
+        labels = own_labels(scores, min_score)
     photos = np.fromiter(chain.from_iterable(groups), np.intp)
     group_of = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     voting = np.ones(len(photos), bool) if voters is None else voters[photos]

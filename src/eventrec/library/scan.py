@@ -64,11 +64,13 @@ class Scanner:
         self._survey, self._updater = Survey(library, left_out), Updater(library, left_out)
         self._found = 0
 
-    def run(self, paths: PathList, advance: Callable[[int], object]) -> Iterator[list[Found]]:
+    def run(
+        self, paths: PathList, advance: Callable[[int], object], size: int = CHUNK
+    ) -> Iterator[list[Found]]:
         """A chunk at a time, so that a file is still in memory when it is read for its vector."""
         vectors, self._found = self._vectors, len(paths)
         done = vectors.images_done() if vectors else set()
-        size = RAY_CHUNK if vectors and vectors.pipeline.options.ray else CHUNK
+        size = RAY_CHUNK if vectors and vectors.pipeline.options.ray else size
         for chunk in in_chunks(self._survey.files(paths.strings()), size):
             files, computed = self._updater.update(chunk), 0
             current = {file.image for file in chunk}  # a file that has changed may have turned

@@ -1,13 +1,16 @@
 """A model's scores for the library's photos, under the names that its events have now."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from eventrec.library.answers import Answer, Answers
+from eventrec.library.answers import Answers
 from eventrec.library.vectors import Block
+from eventrec.library.verdicts import verdicts, with_verdicts
 from eventrec.model.model import Model
 
 
@@ -32,22 +35,6 @@ def score_blocks(
     return EventScores(photos, events, torch.cat(parts))
 
 
-def verdicts(
-    photos: Sequence[int], events: Sequence[str], answers: Answers
-) -> tuple[Tensor, Tensor]:
-    """(N, K) twice: where people have said yes, and where they have said no."""
-    known = [answers.event(name) for name in events]
-    answered = [row for row, photo in enumerate(photos) if photo in answers.photos]
-    kinds: dict[Answer, int] = {}  # most photos have one of a few answers
-    kind_of = [kinds.setdefault(answers.of(photos[row]), len(kinds)) for row in answered]
-    yes, no = torch.zeros(2, len(photos), len(events), dtype=torch.bool)
-    if answered and events:
-        yes[answered] = torch.tensor([[e in kind.events for e in known] for kind in kinds])[kind_of]
-        no[answered] = torch.tensor([[kind.rules_out(e) for e in known] for kind in kinds])[kind_of]
-    return yes, no
-
-
-def with_answers(scored: EventScores, answers: Answers) -> Tensor:
-    """The scores, with 1 where people have said yes and 0 where they have said no."""
-    yes, no = verdicts(scored.photos, scored.events, answers)
-    return scored.scores.masked_fill(no, 0).masked_fill_(yes, 1)
+def with_answers(scored: EventScores, answers: Answers) -> NDArray[np.float32]:
+    """The scores, with people's answers in their place."""
+    return with_verdicts(scored.scores.numpy(), *verdicts(scored.photos, scored.events, answers))

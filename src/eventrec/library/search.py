@@ -13,7 +13,7 @@ from eventrec.errors import EventrecError, UsageError
 from eventrec.files import StrPath
 from eventrec.fitting.extract import pipeline_of
 from eventrec.inference.options import RunKeywords, RunOptions
-from eventrec.inference.text import embed, keep_text_encoder
+from eventrec.inference.text import embed, keep_text_encoder, text_encoder
 from eventrec.library.images import photo_with
 from eventrec.library.index import VectorIndex
 from eventrec.library.locating import SPARE, needed_photos, on_disk
@@ -50,14 +50,14 @@ def similar(
     """
     example, left_out = _example(query, top), left_out or LeftOut()
     if photos is None:
-        return LibrarySearch(using, library=library, left_out=left_out, **options).once(query, top)
+        return LibrarySearch(using, library=library, left_out=left_out, **options).find(query, top)
 
     import faiss  # here, since on macOS it clashes with torch
 
     paths = find_photos(photos, left_out)
     pipeline = pipeline_of(using, RunOptions(**options))
     refuse_unfitted(pipeline)
-    parts = _of_photo(pipeline, example) if example else _of_text(pipeline, str(query))
+    parts = query_parts(pipeline, example or str(query))
     best = faiss.ResultHeap(1, min(top + 1, len(paths)), keep_max=True)
     encoded = pipeline.encode(paths, "Searching")
     while block := list(islice(encoded, BLOCK)):
@@ -69,7 +69,7 @@ def similar(
                 found[photo.index], widths = photo.vector, photo.widths
         if found:
             vectors = torch.stack(list(found.values())).numpy()
-            wanted = _query(parts, widths, pipeline.recipe.weights)[None].numpy()
+            wanted = weighted_query(parts, widths, pipeline.recipe.weights)[None].numpy()
             scores, rows = faiss.knn(wanted, vectors, len(found), faiss.METRIC_INNER_PRODUCT)
             best.add_result(scores, torch.tensor(list(found)).numpy()[rows])
     best.finalize()
@@ -93,6 +93,7 @@ class LibrarySearch:
         with opened(self._file, "read") as store:
             photos = needed_photos(store)
             self._pipeline = pipeline_of(using, RunOptions(**options))
+            keep_text_encoders(self._pipeline)
             with vectors_of(store, self._pipeline, left_out or LeftOut()) as vectors:
                 for block in vectors.of(photos, "Photos with no vector yet"):
                     self._index.add(*block)
@@ -100,18 +101,12 @@ class LibrarySearch:
 
     def find(self, query: StrPath, top: int = 20) -> list[Match]:
         """As `similar`. The text model stays loaded for the next sentence."""
-        if not _example(query, top):
-            keep_text_encoders(self._pipeline)
-        return self.once(query, top)
-
-    def once(self, query: StrPath, top: int) -> list[Match]:
-        """As `find`, but the text model is loaded only if the cache lacks the sentence."""
         pipeline, example = self._pipeline, _example(query, top)
         if not len(self._index):
             return []
-        parts = _of_photo(pipeline, example) if example else _of_text(pipeline, str(query))
+        parts = query_parts(pipeline, example or str(query))
         ranked = self._index.nearest(
-            _query(parts, self._widths, pipeline.recipe.weights), top + SPARE
+            weighted_query(parts, self._widths, pipeline.recipe.weights), top + SPARE
         )
         with opened(self._file, "read") as store:
             itself = photo_with(store, image_digest(example)) if example else None
@@ -120,9 +115,14 @@ class LibrarySearch:
 
 
 def keep_text_encoders(pipeline: Pipeline) -> None:
+    for backbone in pipeline.backbones:
+        keep_text_encoder(backbone)
+
+
+def load_text_encoders(pipeline: Pipeline) -> None:
     for stream in pipeline.streams:
         if matches_text(stream.spec):
-            keep_text_encoder(stream.backbone)
+            text_encoder(stream.backbone)
 
 
 def _example(query: StrPath, top: int) -> Path | None:
@@ -133,6 +133,11 @@ def _example(query: StrPath, top: int) -> Path | None:
         return None
     must_exist(Path(query))
     return Path(query)
+
+
+def query_parts(pipeline: Pipeline, query: str | Path) -> list[Tensor | None]:
+    """A sentence's or a photo's vector in each stream."""
+    return _of_text(pipeline, query) if isinstance(query, str) else _of_photo(pipeline, query)
 
 
 def _of_photo(pipeline: Pipeline, path: Path) -> list[Tensor | None]:
@@ -153,7 +158,9 @@ def _of_text(pipeline: Pipeline, text: str) -> list[Tensor | None]:
     return parts
 
 
-def _query(parts: list[Tensor | None], widths: Sequence[int], weights: Sequence[float]) -> Tensor:
+def weighted_query(
+    parts: list[Tensor | None], widths: Sequence[int], weights: Sequence[float]
+) -> Tensor:
     """Its product with a photo's vector is the mean of the streams' cosines, as they are fused."""
     total = sum(weight**2 for part, weight in zip(parts, weights, strict=True) if part is not None)
     return torch.cat(

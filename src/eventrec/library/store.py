@@ -115,5 +115,6 @@ def opened(chosen: StrPath | None, mode: Mode, *, quiet: bool = False) -> Iterat
             yield library
     except sqlite3.DatabaseError as error:
         raise EventrecError(
-            f"The library {path} can't be used ({reason(error)}); check the file and its disk."
+            f"The library {path} can't be used ({reason(error)}); check the file, and that its "
+            "disk has room."
         ) from error

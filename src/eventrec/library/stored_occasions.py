@@ -10,6 +10,7 @@ from eventrec.library.occasions import Occasion, occasions
 from eventrec.library.scoring import score_blocks, with_answers
 from eventrec.library.store import opened
 from eventrec.library.vectors import vectors_of
+from eventrec.library.verdicts import NONE, own_labels
 from eventrec.model.model import Model, Prediction
 from eventrec.photos.find import LeftOut
 
@@ -34,10 +35,11 @@ def library_occasions(
         scored = score_blocks(model, blocks, answers, reject=reject)
 
     def predictions() -> Iterator[Prediction]:
-        for photo, row in zip(scored.photos, with_answers(scored, answers).numpy(), strict=True):
-            scores, best = dict(zip(scored.events, row.tolist(), strict=True)), float(row.max())
-            label = scored.events[row.argmax()] if best >= cut and best > 0 else None
-            yield Prediction(Path(files[photo].path), label, best, scores)
+        decided = with_answers(scored, answers)
+        for photo, row, own in zip(scored.photos, decided, own_labels(decided, cut), strict=True):
+            scores = dict(zip(scored.events, row.tolist(), strict=True))
+            label = None if own == NONE else scored.events[own]
+            yield Prediction(Path(files[photo].path), label, float(row.max()), scores)
 
     captures = [files[photo].capture for photo in scored.photos]
     return occasions(predictions(), model.background, min_score=cut, captures=captures)

@@ -12,9 +12,10 @@ from eventrec.files import StrPath
 from eventrec.library.choosing import most_instructive
 from eventrec.library.history import read_answers
 from eventrec.library.locating import listing, locate, needed_photos, warn_of_absent
-from eventrec.library.scoring import score_blocks, verdicts
+from eventrec.library.scoring import score_blocks
 from eventrec.library.store import opened
 from eventrec.library.vectors import vectors_of
+from eventrec.library.verdicts import verdicts
 from eventrec.model.model import Model
 from eventrec.photos.find import LeftOut
 
@@ -47,7 +48,7 @@ def suggest(
             blank = torch.zeros(found.vectors.shape[1])  # for a file that has just gone
             return torch.stack([by_photo.get(photo, blank) for photo in wanted])
 
-        open_questions, looked, passed_over = ~(yes | no), False, 0
+        open_questions, looked, passed_over = torch.from_numpy(~(yes | no)), False, 0
         while True:  # until every chosen photo is on disk
             chosen = most_instructive(scores, open_questions, vectors_at, top)
             paths = {row: locate(store, photos[row]) for row, _ in chosen}

@@ -32,16 +32,22 @@ class _Reading(NamedTuple):
     tagged: Tagged
 
 
-def add_files(library: Library, paths: Sequence[Path], left_out: LeftOut) -> dict[Path, int]:
-    """Add or update these files, apart from their vectors. Gives the photo that each is."""
-    updater = Updater(library, left_out)
-    images: dict[Path, int] = {}
+def read_files(library: Library, paths: Sequence[Path], left_out: LeftOut) -> list[Found]:
+    """Add or update these files, apart from their vectors. Gives those that can be read."""
+    updater, files = Updater(library, left_out), []
     with progress("Reading photos", len(paths)) as advance:
         for chunk in in_chunks(Survey(library, left_out).files(paths)):
-            images |= {file.path: file.image for file in updater.update(chunk)}
+            files += updater.update(chunk)
             advance(len(chunk))
     updater.report()
-    return dict(zip(images, photos_of(library, images.values()), strict=True))
+    return files
+
+
+def add_files(library: Library, paths: Sequence[Path], left_out: LeftOut) -> dict[Path, int]:
+    """As `read_files`, but gives the photo that each is."""
+    files = read_files(library, paths, left_out)
+    photos = photos_of(library, (file.image for file in files))
+    return {file.path: photo for file, photo in zip(files, photos, strict=True)}
 
 
 def in_chunks(files: Iterable[Found], size: int = CHUNK) -> Iterator[list[Found]]:

@@ -43,11 +43,17 @@ class Vectors:
         self._space: int | None = None
         self.widths: Sequence[int] = ()  # known once there is a vector
         self.network_runs = 0
+        self.computes = True  # whether `of` runs the networks for the vectors that are lacking
+
+    @property
+    def lasting(self) -> bool:
+        """Whether they are of a kind that the library keeps."""
+        return self._key is not None and sum(self.widths) <= MAX_WIDTH
 
     @property
     def keeps(self) -> bool:
         """Whether a vector that is computed will be stored."""
-        return bool(self._key and self._library.writable and sum(self.widths) <= MAX_WIDTH)
+        return self.lasting and self._library.writable
 
     @property
     def space(self) -> int | None:
@@ -90,7 +96,7 @@ class Vectors:
         """
         lacking = set(self.lacking(photos))
         yield from self.stored([photo for photo in photos if photo not in lacking])
-        if lacking:
+        if lacking and self.computes:
             with progress(title, len(lacking)) as advance:
                 for block in self.compute(sorted(lacking), paths):
                     advance(len(block.photos))

@@ -63,6 +63,11 @@ def reads_text(recipe: Recipe) -> bool:
     return isinstance(classifier, UsesText) and classifier.reads_text
 
 
+def learns_from_names(recipe: Recipe) -> bool:
+    """Whether it can have a class that has no photos."""
+    return reads_text(recipe) and all(map(matches_text, recipe.streams))
+
+
 def matches_text(stream: Stream) -> bool:
     """Whether the stream's vector is its backbone's own embedding, which texts compare with."""
     if stream.finetune or not isinstance(create("backbone", stream.backbone), ReadsText):
