@@ -9,7 +9,17 @@ import typer
 
 from benchmarks.bench import Bench, hardware
 
-GROUPS = ("predict", "vgg", "encoding", "svm", "challenge", "commands", "archive", "library")
+GROUPS = (
+    "predict",
+    "vgg",
+    "encoding",
+    "svm",
+    "challenge",
+    "commands",
+    "archive",
+    "library",
+    "review",
+)
 
 
 def main(

@@ -48,8 +48,22 @@ def test_a_full_disk_fails_cleanly_and_keeps_the_old_files(cli, data, model_file
     cli(job, data, *arguments) if job != "run" else cli(job, data, *arguments, "--shots", 2)
     before = listing(data)
     done = limited(job, data, *arguments, *["--parent", "Events"] * (job == "tag"), FSIZE=500)
-    assert done.returncode == 1 and "too large" in done.stderr.splitlines()[-1]
+    cause = "disk has room" if job == "tag" else "too large"  # SQLite doesn't pass on the cause
+    assert done.returncode == 1 and cause in done.stderr.splitlines()[-1]
     assert listing(data) == before
+
+
+def test_a_full_disk_of_photos_stops_tagging_at_once(cli, colours, monkeypatch):
+    painted("p/a.jpg"), painted("p/b.jpg", "blue")
+    cli("tag", "p", *colours)
+    before = listing("p")
+
+    def no_room(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", no_room)
+    error = cli("tag", "p", *colours, "--parent", "Events", code=1).err
+    assert error.count("No space") == 1 and listing("p") == before
 
 
 def test_a_cache_that_cant_be_written_costs_only_time(cli, example, monkeypatch):

@@ -5,13 +5,17 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import psutil
 import pytest
+import torch
 from PIL import Image
 
 import eventrec
+from eventrec.library.index import VectorIndex
+from eventrec.review import scorer
 from helpers import AWKWARD, EVENTREC, dng, paint, shaded, tagged, wait_for
 
 TOY = ("--backbone", "toy-colours")
@@ -184,3 +188,26 @@ def test_mistakes_end_it_with_one_sentence(cli):
         command = [*EVENTREC, "review", "p", "--no-browser", "--port", "0", *flags]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120)
         assert done.returncode == status and "Traceback" not in done.stderr
+
+
+def test_the_server_starts_without_torch():
+    code = "import sys, eventrec.review.serve; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_likeliest_photos_are_scored_first_and_then_all(monkeypatch):
+    for name, value in {"FIRST": 10, "FIRST_OF_A_NEW_EVENT": 8, "STEP": 7}.items():
+        monkeypatch.setattr(scorer, name, value)
+    for colour, count in {"red": 6, "white": 40, "blue": 6}.items():
+        paint("p", colour, count)
+    recipe, paths = eventrec.make_recipe(backbone="toy-colours"), sorted(Path("p").iterdir())
+    first, second = (eventrec.zero_shot(names, recipe) for names in ("red", "blue,red"))
+    index = VectorIndex()
+    index.add([*range(52)], torch.stack([p.vector for p in first.pipeline.encode(paths, "")]))
+    keeper, wanted = scorer.Scorer(index), scorer.score_rows(second, index, torch.arange(52))
+    keeper.start(first, {"red": []})
+    keeper.start(second, {"blue": [], "red": []})
+    assert not keeper.finished and ((keeper.analysis.scores > 0.3) == (wanted > 0.3)).all()
+    while not keeper.finished:
+        keeper.step()
+    assert keeper.analysis.scores == pytest.approx(wanted, abs=1e-5) and (wanted > 0.3).sum() == 12

@@ -22,7 +22,7 @@ from eventrec.photos.find import LeftOut, as_paths, is_raw, must_exist, no_photo
 from eventrec.photos.label_file import LabelRow, label_rows, none_exists
 from eventrec.photos.labelled import read_entries
 from eventrec.terminal import counted, log
-from eventrec.words.lists import Described, Labels, class_name, described
+from eventrec.words.lists import MAX_CLASSES, Described, Labels, class_name, described
 from eventrec.words.names import BACKGROUND, name_key
 from eventrec.words.spelling import is_slip
 
@@ -80,6 +80,11 @@ class Sheet:
         self._none = NONE_NAMES | ({name_key(background)} if background else set())
         # A person who answered none had these before them, even if no answer names them.
         self._offered = sorted({row.label for row in rows if self._is_event(row.label)})
+        if len(self._offered) > MAX_CLASSES:
+            raise EventrecError(
+                f"{file} has over {MAX_CLASSES:,} different labels; check that the column headed "
+                "'label' holds the events."
+            )
         self.rows = [row for row in rows if row.checked and (row.label or row.others.get("not"))]
         left_out.unlabelled += sum(row.checked for row in rows) - len(self.rows)
 

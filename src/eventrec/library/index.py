@@ -1,6 +1,6 @@
 """Photos' vectors in memory, in half precision: a million of SigLIP's take 1.5 GB."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -23,20 +23,17 @@ class VectorIndex:
         while done < len(photos):
             page, start = divmod(len(self), size)
             if page == len(self._pages):
-                self._pages.append(torch.empty(size, vectors.shape[1], dtype=torch.float16))
+                self._pages.append(torch.zeros(size, vectors.shape[1], dtype=torch.float16))
             count = min(size - start, len(photos) - done)
             self._pages[page][start : start + count] = vectors[done : done + count]
             self.photos += photos[done : done + count]
             done += count
 
-    def blocks(self, start: int = 0, stop: int | None = None) -> Iterator[Tensor]:
-        """The rows in order, in half precision."""
-        stop = len(self) if stop is None else stop
-        while start < stop:
-            page, offset = divmod(start, len(self._pages[0]))
-            block = self._pages[page][offset : offset + stop - start]
-            yield block
-            start += len(block)
+    def shortlist(self, query: Tensor, count: int) -> Tensor:
+        """The rows with the largest products with this vector, to the three digits of a half."""
+        size = len(self)  # first, since the pages are ahead of it
+        rough = torch.cat([page @ query.half() for page in self._pages])[:size].float()
+        return rough.topk(min(count, size)).indices
 
     def take(self, rows: Tensor) -> Tensor:
         """(len(rows), D), in float32."""
@@ -51,9 +48,7 @@ class VectorIndex:
         """The photos whose vectors have the largest products with this one, and the products."""
         if not len(self):
             return []
-        # Half precision gives three digits, which is enough to make a shortlist.
-        rough = torch.cat([block @ query.half() for block in self.blocks()]).float()
-        rows = rough.topk(min(2 * count, len(rough))).indices
+        rows = self.shortlist(query, 2 * count)
         products, order = (self.take(rows) @ query).sort(descending=True, stable=True)
         photos = (self.photos[row] for row in rows[order[:count]].tolist())
         return list(zip(photos, products[:count].tolist(), strict=True))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -129,7 +130,7 @@ def _taught(answers: Answers, events: Described) -> list[int]:
     """The photos whose answers say anything about these events."""
     photos = sorted(answers.photos)
     yes, no = verdicts(photos, [*events], answers)
-    return [photos[row] for row in (yes | no).any(1).nonzero()[0]]
+    return [photos[row] for row in np.flatnonzero((yes | no).any(1))]
 
 
 def fit_lesson(pipeline: Pipeline, lesson: Lesson, seed: int) -> Model:

@@ -13,7 +13,7 @@ from eventrec.library.verdicts import NONE
 from eventrec.model.model import Prediction
 from eventrec.photos.metadata.capture import Capture
 from eventrec.photos.metadata.read import read_captures
-from eventrec.recipes.recipe import MIN_SCORE
+from eventrec.recipes.defaults import MIN_SCORE
 from eventrec.words.names import BACKGROUND
 
 

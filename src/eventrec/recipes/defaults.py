@@ -8,6 +8,7 @@ import msgspec
 from eventrec.plugin.registry import registry
 
 DEFAULT_RECIPE = "default"
+MIN_SCORE = 0.3  # that a label needs
 
 
 class Defaults(msgspec.Struct, frozen=True):

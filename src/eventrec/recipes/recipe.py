@@ -12,13 +12,12 @@ from eventrec.files import StrPath, read_text
 from eventrec.plugin import Count, Positive
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
-from eventrec.recipes.defaults import defaults
+from eventrec.recipes.defaults import MIN_SCORE, defaults
 from eventrec.recipes.tuned import is_tuned_file
 
 STREAM_KINDS: tuple[Kind, ...] = ("backbone", "tap", "normalizer", "encoder")
 MAX_RECIPE_BYTES = 10**6
 USUAL = "auto"  # the classifier of a recipe that names none, until the recipe is resolved
-MIN_SCORE = 0.3
 
 Views = Literal["single", "dense", "paper"]
 Precision = Literal["float32", "bfloat16", "float16", "int8"]  # of a network's arithmetic

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eventrec.library.verdicts import NONE, own_labels, verdicts, with_verdicts
-from eventrec.recipes.recipe import MIN_SCORE
+from eventrec.recipes.defaults import MIN_SCORE
 from eventrec.review.collection import Collection, Rows
 from eventrec.review.desk import Said
 
@@ -28,15 +28,6 @@ class Analysis:
     scores: NDArray[np.float32]
     min_score: float
     version: int
-
-
-@dataclass(frozen=True)
-class Quality:
-    """Of an event's labels, cross-validated on the photos whose answers settle it."""
-
-    precision: float | None
-    recall: float
-    answers: int
 
 
 class Outlook:

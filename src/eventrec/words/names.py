@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Self
 
 from eventrec.errors import unknown
@@ -88,6 +89,7 @@ def _spellings(classes: Sequence[str]) -> dict[str, str]:
     )
 
 
+@lru_cache(maxsize=2**14)
 def name_key(name: str) -> str:
     """The same for spellings that differ only in case, width, spaces, underscores and hyphens."""
     return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()

@@ -1,15 +1,14 @@
 """What both pages share: templates that escape all text, and thumbnails."""
 
 import base64
-import io
-import math
 from collections.abc import Iterable
 from pathlib import Path
 
 import jinja2
 
 from eventrec.files import atomic
-from eventrec.photos.decode import BrokenPhoto, decode
+from eventrec.photos import thumbnails
+from eventrec.photos.decode import BrokenPhoto
 from eventrec.photos.prefetch import prefetched
 from eventrec.terminal import printable
 
@@ -37,15 +36,9 @@ def _percent(share: float | None) -> str:
 def thumbnail(photo: Path) -> bytes:
     """A JPEG with no metadata; empty if the photo can no longer be read."""
     try:
-        image = decode(photo, min(BOX))
+        return thumbnails.thumbnail(photo, BOX, quality=65)
     except BrokenPhoto:
         return b""
-    scale = min(1, BOX[0] / image.width, BOX[1] / image.height)
-    image = image.resize((math.ceil(scale * image.width), math.ceil(scale * image.height)))
-    image.info.clear()
-    data = io.BytesIO()
-    image.save(data, "JPEG", quality=65)
-    return data.getvalue()
 
 
 def inline_thumbnails(photos: Iterable[Path]) -> dict[Path, str]:
