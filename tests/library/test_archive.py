@@ -52,8 +52,9 @@ def test_a_rerun_opens_no_photo(cli, colours, monkeypatch):
     for job in jobs:
         cli(*job)
     suffixes = {path.suffix for path in opened}
-    assert ".xmp" in suffixes  # which shows that opening a file is noticed
-    assert ".jpg" not in suffixes
+    assert not {".jpg", ".xmp"} & suffixes
+    painted("p/a.jpg", "lime"), cli(*jobs[1])
+    assert {".jpg", ".xmp"} <= {path.suffix for path in opened}  # so opening a file is noticed
 
 
 def test_a_killed_job_resumes(cli, model_file):

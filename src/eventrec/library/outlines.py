@@ -49,9 +49,9 @@ def occasion_name(
     """Such as "Birthday, 14 May 2019". The folder's name stands in for a date."""
     folder = os.path.basename(os.path.dirname(os.path.abspath(cover)))
     when = _dates(start, end) if start and end else folder
-    if event is None:
+    title = (event or "").replace("_", " ")
+    if not title or title.casefold() == when.replace("_", " ").casefold():
         return when
-    title = event.replace("_", " ")
     return f"{title[:1].upper()}{title[1:]}, {when}"
 
 
