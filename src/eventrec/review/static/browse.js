@@ -36,7 +36,8 @@ export async function enter({ open: _, ...route }) {
 export function leave() {
   if (!list) return;
   list.stop.abort();
-  if (!list.loading) places.set(list.key, { id: grid.selection.current, top: grid.top });
+  const moved = grid.selection.cursor > 0 || grid.top > 0;
+  if (!list.loading) places.set(list.key, moved && { id: grid.selection.current, top: grid.top });
   list = null;
 }
 

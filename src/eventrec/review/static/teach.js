@@ -136,7 +136,7 @@ function qualityRow({ name, quality, yes, no }) {
       h("div.name", h("b", name), h("small", count(quality?.answers ?? yes + no, "answer"))),
       quality
         ? [figure("Precision", quality.precision), figure("Recall", quality.recall)]
-        : h("small", "Too few answers to tell"),
+        : h("small", "No figures yet"),
     ),
   );
 }

@@ -6,12 +6,13 @@ import { button, fill, h } from "./dom.js";
 import { count, moment, phrases } from "./format.js";
 import { toast } from "./messages.js";
 import { emit } from "./signals.js";
-import { refresh, state } from "./store.js";
+import { refresh } from "./store.js";
 
 const KEPT = 500;
 
 // The stacks live in sessionStorage, so they outlast a reload. Entries are {action, text, photo?}.
-const storageKey = (name) => `${name} ${state.library}`;
+// They are kept by the token, as the next server on this port may have another library.
+const storageKey = (name) => `${name} ${location.pathname}`;
 const read = (name) => JSON.parse(sessionStorage.getItem(storageKey(name))) ?? [];
 const write = (name, entries) =>
   sessionStorage.setItem(storageKey(name), JSON.stringify(entries.slice(-KEPT)));
