@@ -104,7 +104,7 @@ def _times(page: Page, library: Path, folders: list[Path]) -> Iterator[tuple[str
 
         jobs = {
             "A search by a new sentence": (search, 9),
-            "A search by a photo": (lambda: call(f"list?view=similar&photo={ids[-1]}"), 9),
+            "A search by a photo": (lambda: call(f"list?view=similar&photo={min(ids)}"), 9),
             "New suggestions after an answer": (new_questions, 5),
             "A new event's photos": (new_event, 3),
             "The list of occasions": (lambda: call("occasions"), 3),

@@ -11,11 +11,12 @@ import subprocess
 import sys
 import threading
 import warnings
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
+import psutil
 
 from eventrec.errors import EventrecError, reason
 from eventrec.review.collection import Scope
@@ -23,6 +24,7 @@ from eventrec.review.job import Job
 from eventrec.terminal import log
 
 CHUNK = 32  # files in a transaction, for which an answer may have to wait
+_LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 15)  # the first is on Windows
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class BackgroundScan:
         command = [sys.executable, "-P", "-m", __name__]
         pipe = subprocess.PIPE
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
+        with suppress(psutil.Error):
+            psutil.Process(self._process.pid).nice(_LOW_PRIORITY)
         print(json.dumps(msgspec.to_builtins(job)), file=self._process.stdin, flush=True)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -120,8 +124,6 @@ def _end_with_the_parent() -> None:
 
 def _main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and ends this
-    if hasattr(os, "nice"):
-        os.nice(15)
     job, reporter = msgspec.convert(json.loads(sys.stdin.readline()), Job), _Reporter()
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     log.handlers, log.propagate = [reporter], False

@@ -40,6 +40,8 @@ class Session:
 
     def start(self, on_failure: Callable[[], object]) -> None:
         def learn() -> None:
+            # Importing torch holds the interpreter, which a large first screen needs for a moment.
+            self.desk.closing.wait(min(len(self.desk.collection) / 80_000, 2))
             try:
                 from eventrec.review.learner import Learner  # and with it torch
 
