@@ -6,6 +6,7 @@ import os
 import platform
 import secrets
 import stat
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -97,6 +98,36 @@ def atomic(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def copy_attributes(old: Path, new: Path) -> None:
+    """Give a file that will replace `old` its owner, mode and extended attributes.
+
+    Shares and memory cards refuse some of these, and only root may give a file away.
+    """
+    status = old.stat()
+    set_owner_and_mode(new, status, stat.S_IMODE(status.st_mode))
+    if sys.platform == "linux":
+        with suppress(OSError):
+            for name in os.listxattr(old):
+                with suppress(OSError):
+                    os.setxattr(new, name, os.getxattr(old, name))
+
+
+def set_owner_and_mode(path: Path, owner: os.stat_result, mode: int) -> None:
+    """As far as the file system and this user's rights allow."""
+    if sys.platform != "win32":
+        for user in (owner.st_uid, -1):  # a member of the group can set that alone
+            with suppress(OSError):
+                os.chown(path, user, owner.st_gid)
+                break
+    with suppress(OSError):
+        path.chmod(mode)
+
+
+def is_read_only(path: Path) -> bool:
+    """Root may write to any file, but a file that nobody has write permission for is protected."""
+    return not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
 
 
 @lru_cache(maxsize=256)
