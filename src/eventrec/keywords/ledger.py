@@ -12,10 +12,16 @@ Embedded = Callable[[], tuple[list[Packet], list[str]]]
 
 
 class Ledger(Record):
-    def set(self, photo: str, keywords: Sequence[Keyword], embedded: Embedded) -> bool:
+    def set(
+        self,
+        photo: str,
+        keywords: Sequence[Keyword],
+        embedded: Embedded,
+        fields: Sequence[str] = FIELDS,
+    ) -> bool:
         """Make `keywords` the only ones added for this photo. Returns whether anything changed."""
         before, earlier = self._state(), self.of(photo)
-        wanted = [Added(photo, field, spell(k, field)) for k in keywords for field in FIELDS]
+        wanted = [Added(photo, field, spell(k, field)) for k in keywords for field in fields]
         visible = cache(lambda: self._visible(embedded))
         # Copy the user's keywords first, so that the new keyword isn't mistaken for one of them.
         earlier_fields = {entry.field for entry in earlier}
