@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +14,16 @@ from eventrec.files import MAX_TEXT_BYTES, read_text
 _COMMENT = re.compile(
     r"""^[ \t]*(
         \#                   # a "#" alone
-        | \#[ ](?![,;]).*    # "# text", but not the name "#1.jpg" or the heading "# ,label"
+        | \#+[ ](?![,;]).*   # "# text", but not the name "#1.jpg" or the heading "# ,label"
         | ```.*              # a Markdown code fence, pasted along with the table
         | sep=.              # the line that tells Excel the separator
     )$""",
     re.MULTILINE | re.VERBOSE,
 )
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".fods", ".numbers")
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+# What the ZIP files of Excel, LibreOffice and Numbers hold.
+_WORKBOOK_PARTS = ("xl/", "content.xml", "Index/")
 
 
 class Row(NamedTuple):
@@ -28,7 +33,26 @@ class Row(NamedTuple):
 
 def read_without_comments(file: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The file's text. A comment becomes an empty line, so that line numbers stay right."""
+    refuse_workbook(file)
     return _COMMENT.sub("", read_text(file, max_bytes))
+
+
+def refuse_workbook(file: Path) -> None:
+    """Also one that was renamed to .csv, which doesn't convert it."""
+    if file.suffix.lower() in WORKBOOK_SUFFIXES or (file.is_file() and _holds_workbook(file)):
+        raise EventrecError(
+            f"{file} is a spreadsheet workbook, which eventrec can't read; open it, save or export "
+            "the sheet as 'CSV UTF-8', and give that file."
+        )
+
+
+def _holds_workbook(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return any(name.startswith(_WORKBOOK_PARTS) for name in archive.namelist())
+    except zipfile.BadZipFile:
+        with file.open("rb") as opened:
+            return opened.read(len(_OLD_EXCEL)) == _OLD_EXCEL
 
 
 def first_separator(text: str) -> str:

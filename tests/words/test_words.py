@@ -80,7 +80,7 @@ def test_a_file_of_names(name, text):
     [
         ("", "0 names"),
         ("label\tnotes\ngala\tchecked", "head it"),
-        ("wedding, parade, gala\n", "its own line"),
+        ("wedding, parade, gala\nfair, concert\n", "its own line"),
     ],
 )
 def test_an_unclear_file_is_refused(text, message):

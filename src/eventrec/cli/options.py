@@ -14,6 +14,7 @@ from eventrec.inference.options import RunKeywords
 from eventrec.photos.find import is_photo
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
+from eventrec.table_reader import WORKBOOK_SUFFIXES, refuse_workbook
 from eventrec.tables import TextFormat
 from eventrec.terminal import log
 from eventrec.words.lists import VOCABULARIES, Described, described, vocabulary
@@ -177,7 +178,8 @@ def parse_labels(
 ) -> Described | None:
     if lists is None and file is None and not vocabularies:
         return None
-    if lists and len(lists) == 1 and Path(lists[0]).suffix in (".txt", ".csv", ".tsv"):
+    suffix = Path(lists[0]).suffix.lower() if lists and len(lists) == 1 else ""
+    if lists and suffix in (".txt", ".csv", ".tsv", *WORKBOOK_SUFFIXES):
         raise UsageError(f"--labels takes names; for a file, write --labels-file {lists[0]}.")
     given = described("\n".join(lists)) if lists else {}
     given |= described(file) if file else {}
@@ -217,6 +219,8 @@ def refuse_to_overwrite_data(output: Path) -> None:
 def labelled_set(data: Path | None, dataset: str | None) -> Path:
     if data and dataset:
         raise UsageError("Give DATA or --dataset, not both.")
+    if data:
+        refuse_workbook(data)
     folder = data or eventrec.dataset(dataset or "example")
     if not (data or dataset):
         log.info("No DATA given, so this uses the built-in example: drawn pictures in %s.", folder)

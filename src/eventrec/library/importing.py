@@ -21,6 +21,7 @@ from eventrec.library.updating import add_files
 from eventrec.photos.find import LeftOut, as_paths, is_raw, must_exist, no_photos
 from eventrec.photos.label_file import LabelRow, label_rows, none_exists
 from eventrec.photos.labelled import read_entries
+from eventrec.table_reader import refuse_workbook
 from eventrec.terminal import counted, log
 from eventrec.words.lists import MAX_CLASSES, Described, Labels, class_name, described
 from eventrec.words.names import BACKGROUND, name_key
@@ -69,6 +70,7 @@ class Sheet:
 
     def __init__(self, file: Path, left_out: LeftOut, background: str | None = None):
         must_exist(file)
+        refuse_workbook(file)  # that of Numbers can be a folder
         self.file = file
         if file.is_dir():
             entries = enumerate(read_entries(file, left_out), 1)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
 from eventrec.table_reader import Row, parse_csv, read_without_comments, separator_next_to
-from eventrec.words.lists import class_name
+from eventrec.terminal import log
+from eventrec.words.lists import class_name, plain_punctuation
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
 SPLITS = {
@@ -27,6 +28,7 @@ _LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
 OTHER_HEADINGS = ("split", "checked", "not", "eventrec_id", "event_descriptions")
 _CHECKED = dict.fromkeys(("", "yes", "y", "true", "1", "x"), True)
 _CHECKED |= dict.fromkeys(("no", "n", "false", "0"), False)
+_FORMULA_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")  # such as #N/A and #REF!
 _ENDING = "|".join(re.escape(suffix) for suffix in SUFFIXES)
 # A photo's suffix ends the path, so both the path and the label may hold spaces.
 _LIST_LINE = re.compile(rf"(.+?(?:{_ENDING})\"?)(?:\s+(.*))?", re.IGNORECASE)
@@ -91,6 +93,11 @@ def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
     above = [cells for _, cells in rows[:start]]
     path, label, other_columns = _columns(file, above, [cells for _, cells in rows[start:]])
     heading_count = max(map(len, above), default=0)
+    folder = file.parent
+    if any({"path", "label", "score"} <= set(map(_heading, cells)) for cells in above):
+        names = [cells[path] for _, cells in rows if path < len(cells) and is_photo(cells[path])]
+        folder = _start_of_predictions(file, names)
+    spellings: dict[str, str] = {}
     for line, cells in rows:
         by_column: dict[int | None, str] = dict(enumerate(cells))
         name, event = by_column.get(path, ""), by_column.get(label, "")
@@ -100,15 +107,39 @@ def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
                 "if its label holds the separator, put it in quotation marks."
             )
         suffix = _HAS_SUFFIX.search(name)
-        if is_photo(name) and "\0" not in name:
+        if is_photo(name) and _FORMULA_ERROR.fullmatch(event):
+            left_out.skip(Path(f"{file}, line {line}"), f"its label is a formula's error, {event}")
+        elif is_photo(name) and "\0" not in name:
+            event = class_name(event)
+            event = spellings.setdefault(plain_punctuation(event), event)  # the first wins
             others = {heading: by_column.get(n, "") for heading, n in other_columns.items()}
             checked = _is_checked(others.get("checked", ""), f"{file}, line {line}")
             left_out.unchecked += not checked
-            yield LabelRow(line, _locate(file.parent, name), class_name(event), checked, others)
+            yield LabelRow(line, _locate(folder, name), event, checked, others)
         elif not is_photo(name) and suffix:
             left_out.unsupported[f".{suffix[1].lower()}"] += 1
         elif any(cells) and cells not in above and not cells[0].startswith(("#", "```")):
             left_out.skip(Path(f"{file}, line {line}"), "it names no photo")
+
+
+def _start_of_predictions(file: Path, names: list[str]) -> Path:
+    """The folder that the relative paths in a file of `predict` start from.
+
+    After `predict ... > out/e.csv` that is the current folder, since `predict` can't know where
+    its output goes. One folder holds for all rows, so that two sets of photos are never mixed.
+    """
+    relative = [name for name in names if not os.path.isabs(name)]
+    here = [name for name in relative if os.path.exists(_locate(Path(), name))]
+    if not here or file.parent.samefile("."):
+        return file.parent
+    if not any(os.path.exists(_locate(file.parent, name)) for name in relative):
+        log.warning("The paths in %s match nothing from its folder, so they start from here.", file)
+        return Path()
+    log.warning(
+        "In %s, %s is read as %s; if it means the photo in the current folder, move the file here.",
+        *(file, here[0], file.parent / here[0]),
+    )
+    return file.parent
 
 
 def _is_checked(cell: str, where: str) -> bool:
@@ -152,6 +183,11 @@ def _text(cell: str) -> str:
     return re.sub(r"^'(?=[=+\-@])", "", cell.strip())
 
 
+def _heading(cell: str) -> str:
+    """A heading such as "Event descriptions" or "Checked?", as eventrec writes it."""
+    return re.sub(r"[\s-]+", "_", class_name(cell).casefold().rstrip(" ?:"))
+
+
 def _columns(
     file: Path, above: list[list[str]], rows: list[list[str]]
 ) -> tuple[int, int | None, dict[str, int]]:
@@ -160,7 +196,7 @@ def _columns(
     Without a heading, the label is in the only column that is left.
     """
     photos = [number for number, cell in enumerate(rows[0]) if is_photo(cell)]
-    headers = [[cell.casefold() for cell in cells] for cells in reversed(above) if any(cells)]
+    headers = [[_heading(cell) for cell in cells] for cells in reversed(above) if any(cells)]
     header = next((cells for cells in headers if set(cells) & set(_LABEL_HEADINGS)), [])
     label = next((header.index(name) for name in _LABEL_HEADINGS if name in header), None)
     if label is not None and header.count(header[label]) > 1:

@@ -3,41 +3,45 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from eventrec.errors import EventrecError, UsageError, unknown
-from eventrec.table_reader import first_separator, parse_csv, read_without_comments
+from eventrec.errors import UsageError, unknown
+from eventrec.terminal import log
+from eventrec.words.names_file import read_names
+from eventrec.words.typed import split_names
 
-MAX_BYTES, MAX_CLASSES = 10**7, 10_000
+MAX_CLASSES = 10_000
 VOCABULARIES = ("events", "festivals", "rites")  # the first is the default
 
 # Names; names with a description or several; or the path of a file of them.
 Labels = str | Iterable[str] | Mapping[str, str | Iterable[str]] | os.PathLike[str]
 Described = dict[str, list[str]]
 
-# The headings of a table's columns: of the names, and of their descriptions.
-_NAMES = re.compile(r"(labels?|class(es)?|events?|categor(y|ies))([ _]names?)?|names?", re.I)
-_TEXTS = re.compile(r"(description|prompt|text|caption)s?[ _]?\d*", re.I)
-_TITLE_ROWS = 10  # how far down to look for the headings
-# A name in a list ends at a comma of any script, but not at the one in "10,000 metres".
-_LISTED_NAME = re.compile(r"(?:\s*\d{1,2},(?=\d{3} *[^\W\d]))?[^,\uff0c\u3001\u060c\n]+")
+# What comes along unseen with text that is copied from a web page or a fixed-width export.
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
+_CURLY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013\u2014", "''\"\"----")
 
 
 def class_name(text: str) -> str:
     """The name with normalised Unicode and spaces, which differ between systems and programs."""
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
+
+
+def plain_punctuation(name: str) -> str:
+    """With the apostrophes and dashes of a keyboard, which word processors and phones replace."""
+    return name.translate(_CURLY)
 
 
 def described(labels: Labels) -> Described:
-    """Each name once, with its descriptions. A string is split at commas."""
+    """Each name once, with its descriptions. A string is split at commas and the like."""
     pairs: Iterable[tuple[str, Iterable[str]]]
     if isinstance(labels, os.PathLike):
-        pairs = _read(Path(labels))
+        pairs = ((name, texts) for name, *texts in read_names(Path(labels)))
     elif isinstance(labels, Mapping):
         pairs = ((name, [d] if isinstance(d, str) else d) for name, d in labels.items())
     else:
-        names = _LISTED_NAME.findall(labels) if isinstance(labels, str) else labels
+        names = split_names(labels) if isinstance(labels, str) else labels
         pairs = ((name, ()) for name in names)
     found: Described = {}
     spellings: dict[str, str] = {}
@@ -45,12 +49,14 @@ def described(labels: Labels) -> Described:
         name = class_name(text)
         if not name:
             continue
-        name = spellings.setdefault(name.casefold(), name)  # the first spelling wins
+        name = spellings.setdefault(plain_punctuation(name).casefold(), name)  # the first wins
         tidied = [class_name(description) for description in descriptions]
         found.setdefault(name, []).extend(description for description in tidied if description)
     if not 0 < len(found) <= MAX_CLASSES:
         where = f"{labels} has" if isinstance(labels, os.PathLike) else "The labels are"
         raise UsageError(f"{where} {len(found):,} names; give from 1 to {MAX_CLASSES:,}.")
+    if len(found) == 1 and re.search(r"\||/.+/", only := next(iter(found))):
+        log.warning("'%s' is read as one name; if it is several, separate them with commas.", only)
     return found
 
 
@@ -67,53 +73,3 @@ def vocabulary(names: str | Iterable[str]) -> Described:
             raise unknown("vocabulary", name, VOCABULARIES)
         found |= builtin(name.lower())
     return found
-
-
-def _read(file: Path) -> Iterator[tuple[str, list[str]]]:
-    """A line is NAME or NAME: DESCRIPTION. In a table without headings, the name comes first."""
-    text = read_without_comments(file, MAX_BYTES)
-    if file.suffix.lower() in (".csv", ".tsv"):
-        rows = _table(file, text)
-    else:
-        lines = (re.sub(r"^[-*\u2022] +", "", line.strip()) for line in text.splitlines())
-        rows = [re.split(r":(?:\s|$)|\t|\uff1a", line, maxsplit=1) for line in lines if line]
-    rows = _under_headings(file, rows)
-    if len(rows) == 1 and re.search("[,;]", rows[0][0]):
-        raise EventrecError(f"{file} has all of its names on one line; give each its own line.")
-    return ((name, descriptions) for name, *descriptions in rows)
-
-
-def _under_headings(file: Path, rows: list[list[str]]) -> list[list[str]]:
-    """The rows below the headings, as a name and its descriptions. Without headings, all rows."""
-    for place, row in enumerate(rows[:_TITLE_ROWS]):
-        name_columns = [n for n, cell in enumerate(row) if _NAMES.fullmatch(cell.strip())]
-        text_columns = [n for n, cell in enumerate(row) if _TEXTS.fullmatch(cell.strip())]
-        if not name_columns:
-            continue
-        name_column = name_columns[0]
-        # Below the first row, "class" or "event" alone may be a class's name and not a heading.
-        if place > 0 and not text_columns and row[name_column].strip().lower() != "label":
-            continue
-        body = rows[place + 1 :]
-        if not text_columns:
-            if len(row) > 1 and _has_words_outside(name_column, body):
-                raise EventrecError(
-                    f"{file} has text in a column that may describe the classes; "
-                    "head it 'description', or remove it."
-                )
-            text_columns = [len(row)]  # a description may follow the last heading's column
-        columns = [name_column, *text_columns]
-        return [[cells[n] if n < len(cells) else "" for n in columns] for cells in body]
-    return rows
-
-
-def _has_words_outside(column: int, rows: list[list[str]]) -> bool:
-    others = (cell for cells in rows for n, cell in enumerate(cells) if n != column)
-    return any(re.search(r"[^\W\d]", cell) for cell in others)
-
-
-def _table(file: Path, text: str) -> list[list[str]]:
-    """The rows that are not blank."""
-    separator = "\t" if file.suffix.lower() == ".tsv" else first_separator(text)
-    rows = parse_csv(file, text, separator, strict=True)
-    return [row.cells for row in rows if "".join(row.cells).strip()]

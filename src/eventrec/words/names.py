@@ -9,15 +9,23 @@ from functools import lru_cache
 from typing import Self
 
 from eventrec.errors import unknown
-from eventrec.words.lists import Described, class_name
+from eventrec.words.lists import Described, class_name, plain_punctuation
 
 PROMPTS = ("{}", "a photo of {}.", "a photo of a {} event.", "people at a {}.")
 BACKGROUND = "Non-Class"  # as in ChaLearn's data
 
-_NUMBER = re.compile(r"^\d[\d._-]*[\s._)-]+(?=[^\W\d])")
-_NUMBER_AND_DASHES = re.compile(r"^\d+--")
-# With a leading zero, as a date, or set off by punctuation: "01 ", "2024-06", "3. ", "3 - ".
-_WRITTEN_AS_ORDER = re.compile(r"0\d|\d{4}[._-]?[01]\d|\d+(--|[.)]\D| +- )")
+_DATE = r"\d{4}[._-]?(?:0[1-9]|1[0-2])(?:[._-]?\d\d(?:[._ -]\d{6})?)?|\d\d?[._-]\d\d?[._-]\d{4}"
+# One number or date, so that "01_100_metres" keeps its second number.
+_NUMBER = re.compile(rf"(?:{_DATE}|\d++(?:\.\d+)*+)[\s._)-]+(?=.*[^\W\d_])")
+# These order folders whatever the other names are: "01_", "01 ", "3--", "2024-06-01 ".
+_ALWAYS_ORDER = re.compile(rf"0\d+[_-]|0\d\D|\d+--|(?:{_DATE})[\s_]")
+# These do if every name has a number: "007 ", "3. ", "3 - ".
+_WRITTEN_AS_ORDER = re.compile(rf"0\d|{_DATE}|\d+(--|[.)]\D| +- )")
+_MEASURE = re.compile(
+    r"(?!0\d\D)\d+(?:[., ]\d+)?[ _-]?"
+    r"(?:k?m|k|kg|(?:kilo)?met(?:re|er)s?|miles?|yards?|hours|days|years|a[ _-]side)(?![^\W_])",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,7 @@ def as_words(names: Sequence[str]) -> list[str]:
 
     A number in front is dropped when it only orders the folders, and kept in `100 metres`.
     """
-    prefix = _NUMBER if _numbers_only_order(names) else _NUMBER_AND_DASHES
-    bare = [_spaced(prefix.sub("", name)) or name for name in names]
+    bare = [_spaced(name) or name for name in _without_ordering_numbers(names)]
     counts = Counter(bare)
     # A number that alone tells two classes apart is part of their names.
     return [
@@ -71,6 +78,26 @@ def _spaced(name: str) -> str:
     return class_name(re.sub(r"_+|--+|(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)).lower()
 
 
+def _without_ordering_numbers(names: Sequence[str]) -> list[str]:
+    all_ordered = _numbers_only_order(names)
+    # Beside "09_gala", "10_picnic" is in the same series, but "4_de_Julio" is not.
+    widths = {len(_first_number(name)) for name in names if re.match(r"0\d+[_-]|0\d\D", name)}
+
+    def bare(name: str) -> str:
+        number = _NUMBER.match(name)
+        if not number or _MEASURE.match(name):
+            return name
+        in_series = len(_first_number(name)) in widths if widths else all_ordered
+        marked = _ALWAYS_ORDER.match(name) or (all_ordered and _WRITTEN_AS_ORDER.match(name))
+        return name[number.end() :] if in_series or marked else name
+
+    return [bare(name) for name in names]
+
+
+def _first_number(name: str) -> str:
+    return re.split(r"\D", name)[0][:9]
+
+
 def _numbers_only_order(names: Sequence[str]) -> bool:
     """Whether every event has a number in front, and they count up or are written as an order."""
     events = [name for name in names if name_key(name) != name_key(BACKGROUND)]
@@ -78,7 +105,7 @@ def _numbers_only_order(names: Sequence[str]) -> bool:
         return False
     if any(map(_WRITTEN_AS_ORDER.match, events)):
         return True
-    numbers = sorted(int(re.split(r"\D", name)[0][:9]) for name in events)
+    numbers = sorted(int(_first_number(name)) for name in events)
     return len(numbers) > 2 and numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
 
 
@@ -92,4 +119,5 @@ def _spellings(classes: Sequence[str]) -> dict[str, str]:
 @lru_cache(maxsize=2**14)
 def name_key(name: str) -> str:
     """The same for spellings that differ only in case, width, spaces, underscores and hyphens."""
-    return re.sub(r"[\s_-]", "", unicodedata.normalize("NFKC", name)).casefold()
+    plain = plain_punctuation(unicodedata.normalize("NFKC", name))
+    return re.sub(r"[\s_-]", "", plain).casefold()
