@@ -21,9 +21,9 @@ from .inference.ray.cluster import RayCluster as RayCluster
 from .inference.weights import add_weights as add_weights
 from .inference.weights import fetch_weights as fetch_weights
 from .inference.weights import remove_weights as remove_weights
-from .keywords.tag import Change as Change
 from .keywords.tag import tag as tag
-from .keywords.tag import untag as untag
+from .keywords.untag import untag as untag
+from .keywords.writer import Change as Change
 from .library.albums import by_folder as by_folder
 from .library.albums import by_occasion as by_occasion
 from .library.albums import photos_by_folder as photos_by_folder

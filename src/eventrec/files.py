@@ -81,23 +81,29 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that replaces `path` only if the block finishes."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _sweep(path.parent.absolute())
+def atomic(path: Path, sync: bool = True) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` only if the block finishes.
+
+    Without `sync` it is quicker, but a power failure may leave the file empty.
+    """
+    folder = os.path.dirname(os.path.abspath(path))
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    _sweep(folder)
     partial = path.with_name(f"{_PARTIAL}{os.getpid()}-{secrets.token_hex(4)}.partial")
     try:
         yield partial
-        with partial.open("rb+") as file:
-            os.fsync(file.fileno())
+        if sync:
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
         partial.replace(path)
-    except OSError as error:
-        if error.filename in (None, str(partial)) and error.errno in NO_ROOM:
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
-    finally:
+    except BaseException as error:
         with suppress(OSError):
             partial.unlink()
+        is_ours = isinstance(error, OSError) and error.filename in (None, str(partial))
+        if isinstance(error, OSError) and is_ours and error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
 
 
 def copy_attributes(old: Path, new: Path) -> None:
@@ -131,7 +137,7 @@ def is_read_only(path: Path) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _sweep(folder: Path) -> None:
+def _sweep(folder: str) -> None:
     """Delete what this machine's killed processes left half written."""
     with suppress(OSError, ValueError), os.scandir(folder) as scan:
         for entry in scan:

@@ -143,7 +143,6 @@ def test_text_stays_text(label):
 @pytest.mark.parametrize(
     "content",
     [
-        b"",
         b"<x:xmpmeta",
         b"<html/>",
         b'<!DOCTYPE a [<!ENTITY e SYSTEM "a.jpg">]>'

@@ -1,7 +1,7 @@
 """eventrec tag"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -11,8 +11,12 @@ from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish
 from eventrec.errors import UsageError
 from eventrec.inference.options import RunKeywords
+from eventrec.keywords.programs import ProgramName
 from eventrec.photos.find import must_exist
-from eventrec.terminal import log, printable
+from eventrec.terminal import counted, log, printable
+
+if TYPE_CHECKING:
+    from eventrec.keywords.writer import Tagging
 
 
 @runs_networks
@@ -43,8 +47,20 @@ def tag(
     answers_only: Annotated[
         bool, Option("--answers-only", help="Write people's answers, and use no model.")
     ] = False,
+    program: Annotated[
+        ProgramName | None,
+        Option(
+            "--for", case_sensitive=False, help="Suit this catalogue, and say what to do in it."
+        ),
+    ] = None,
     adobe: Annotated[
-        bool, Option("--adobe", help="Name a new sidecar photo.xmp instead of photo.jpg.xmp.")
+        bool, Option("--adobe", help="Make sidecars named photo.xmp instead of photo.jpg.xmp.")
+    ] = False,
+    embed: Annotated[
+        bool, Option("--embed", help="Write inside JPEG, TIFF, PNG, DNG and HEIC files.")
+    ] = False,
+    keep_times: Annotated[
+        bool, Option("--keep-times", help="With --embed, keep the photos' modification times.")
     ] = False,
     remove: Annotated[
         bool, Option("--remove", help="Take out the keywords that eventrec added.")
@@ -55,9 +71,11 @@ def tag(
     *,
     running: RunKeywords,
 ) -> None:
-    """Write each photo's events as keywords in an XMP sidecar. A person's answer always wins."""
+    """Write each photo's events as keywords for your catalogue. A person's answer always wins."""
     if by_occasion and by_folder:
         raise UsageError("Give --by-occasion or --by-folder, not both.")
+    if keep_times and not embed:
+        raise UsageError("--keep-times is for --embed; without that, no photo is changed.")
     for path in photos:
         must_exist(path)
 
@@ -65,7 +83,14 @@ def tag(
         print(*map(printable, (change.action, change.keyword or "", change.sidecar)), sep="\t")
 
     if remove:
-        job = eventrec.untag(photos, library=library, dry_run=dry_run, on_change=show)
+        job = eventrec.untag(
+            photos,
+            library=library,
+            embed=embed,
+            keep_times=keep_times,
+            dry_run=dry_run,
+            on_change=show,
+        )
     elif answers_only != bool(model or labels or labels_file or vocabularies):
         names = options.parse_labels(labels, labels_file, vocabularies)
         loaded = (
@@ -90,7 +115,10 @@ def tag(
             corrections=corrections,
             descriptions=names,
             library=library,
+            program=program,
             adobe=adobe,
+            embed=embed,
+            keep_times=keep_times,
             dry_run=dry_run,
             on_change=show,
         )
@@ -99,7 +127,19 @@ def tag(
             "Say which events to tag, with either --model FILE, --labels A,B,C, "
             "--vocabulary events or --answers-only."
         )
-    counts = (f"{job.actions[action]:,}" for action in ("create", "update", "delete", "keep"))
-    start = "Dry run, so nothing is written. " if dry_run else ""
-    log.info(f"{start}Sidecars: %s new, %s changed, %s deleted; %s need no change.", *counts)
+    _summarise(job, embed, dry_run)
     finish(job.left_out, strict)
+    if job.advice and not dry_run:
+        log.info("%s", job.advice)
+
+
+def _summarise(job: "Tagging", embed: bool, dry_run: bool) -> None:
+    start = "Dry run, so nothing is written. " if dry_run else ""
+    if embed:
+        start += f"Changed the keywords inside {counted(job.actions['embed'], 'photo')}. "
+    counts = (f"{job.actions[action]:,}" for action in ("create", "update", "delete", "keep"))
+    log.info(f"{start}Sidecars: %s new, %s changed, %s deleted; %s need no change.", *counts)
+    if job.outdated_inside:
+        remedy = "they have hard links" if embed else "add --embed to change those"
+        photos = counted(job.outdated_inside, "photo")
+        log.warning("Earlier keywords are still embedded in %s; %s.", photos, remedy)

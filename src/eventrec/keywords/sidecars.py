@@ -1,52 +1,115 @@
-"""Finding a photo's sidecars, and changing eventrec's keywords in one."""
+"""Changing eventrec's keywords in one sidecar."""
 
 import os
-import shutil
+import stat
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from eventrec.files import atomic, open_regular
+from eventrec.files import atomic, copy_attributes, is_read_only, open_regular, set_owner_and_mode
 from eventrec.keywords.ledger import Ledger
-from eventrec.photos.metadata.embedded import embedded
-from eventrec.photos.metadata.fields import Keyword
+from eventrec.keywords.mirror import Mirror
+from eventrec.keywords.programs import Program
+from eventrec.photos.metadata.copies import COPIED
+from eventrec.photos.metadata.embedded import Blocks, read_blocks
+from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword
+from eventrec.photos.metadata.record import suffix
 from eventrec.photos.metadata.xmp import Packet
 
 MAX_SIDECAR_BYTES = 10**8
-Action = Literal["create", "update", "delete", "keep"]
+Action = Literal["create", "update", "delete", "embed", "keep"]
 # From the keywords that eventrec has given a photo to those that it should have.
 Rule = Callable[[Sequence[Keyword]], list[Keyword]]
 
 
-def sidecars_of(photo: Path, adobe: bool = False) -> list[Path]:
-    """Those that exist under either name, since each program reads its own; else a new one."""
-    names = [f"{photo}.", f"{photo.with_suffix('')}."]
-    found = [next(filter(os.path.lexists, (f"{n}xmp", f"{n}XMP")), None) for n in names]
-    return [Path(name) for name in dict.fromkeys(found) if name] or [Path(f"{names[adobe]}xmp")]
+class Sidecar:
+    """It is changed in memory, and then saved. One that doesn't exist yet starts empty."""
+
+    def __init__(self, path: Path, exists: bool):
+        self.path, self._exists = path, exists
+        self.packet = Packet.parse(_read(path)) if exists else Packet.parse()
+        self.ledger, self._mirror = Ledger(self.packet), Mirror(self.packet)
+        self._is_ours = self._mirror.is_active
+        # Then deleting it loses nothing, and hides nothing.
+        self._is_disposable = not exists or (
+            self._is_ours and self._mirror.is_untouched() and self.ledger.is_untouched()
+        )
+        self._changed = False
+
+    def give(
+        self,
+        photo: Path,
+        keywords: Sequence[Keyword],
+        blocks: Blocks,
+        others: Sequence[Packet],
+        program: Program | None,
+    ) -> None:
+        """Make these the photo's keywords. `blocks` are inside it, and `others` are beside it."""
+        inside = [blocks, *self._blocks_of_sharers(photo)]
+        packets = [*others, *(packet for each in inside for packet in each.packets)]
+        flat = [name for each in inside for name in each.flat_keywords]
+
+        def elsewhere() -> tuple[list[Packet], list[str]]:
+            return packets, flat
+
+        fields = self._fields(photo, packets, program)
+        self._changed |= self.ledger.follow(elsewhere)
+        self._changed |= self.ledger.set(photo.name, keywords, elsewhere, fields)
+        if self._is_ours and self.ledger.added:
+            self._changed |= self._mirror.follow(photo.name, blocks, others)
+        if program and program.ordered:
+            self._changed |= self.packet.make_ordered(FLAT)
+
+    def take_out(self, photo: str) -> None:
+        """Remove the keywords that were added for the photo of this name."""
+        if self.ledger.of(photo):
+            # A sidecar that stays would hide the photo's metadata without its copies.
+            keep = self._is_ours and not self._is_disposable
+            self._changed |= self.ledger.set(photo, [], lambda: ([], []), keep_copies=keep)
+
+    def save(self, photo: Path | None, dry_run: bool) -> Action:
+        """A new sidecar gets the owner of `photo`."""
+        if not self._changed:
+            return "keep"
+        if self._exists and is_read_only(self.path):
+            raise ValueError("it is read-only")
+        if not self.ledger.added:
+            self.packet.drop(COPIED)
+            if self._is_disposable or self.packet.blank:
+                if not dry_run:
+                    self.path.unlink()
+                return "delete"
+        if not dry_run:
+            self._write(photo)
+        return "update" if self._exists else "create"
+
+    def _write(self, photo: Path | None) -> None:
+        # If the power fails, a new sidecar may be left empty, and then it is written again.
+        with atomic(self.path.resolve() if self._exists else self.path, self._exists) as written:
+            written.write_bytes(bytes(self.packet))
+            if self._exists:
+                copy_attributes(self.path, written)
+            elif photo:
+                status = photo.stat()
+                # It repeats the photo's metadata, so it has the same readers.
+                set_owner_and_mode(written, status, status.st_mode & 0o666 | stat.S_IWUSR)
+
+    def _fields(self, photo: Path, elsewhere: list[Packet], program: Program | None) -> list[str]:
+        """The program's, or else those of the last time. Any that is in use could hide the rest."""
+        recorded = {entry.field for entry in self.ledger.of(photo.name)}
+        chosen = {*recorded, *(program.fields if program else recorded or FIELDS), FLAT}
+        packets = (self.packet, *elsewhere)
+        return [f for f in FIELDS if f in chosen or any(packet.has(f) for packet in packets)]
+
+    def _blocks_of_sharers(self, photo: Path) -> list[Blocks]:
+        """Of the other files that have keywords here: a JPEG's raw file, or the reverse."""
+        suffixes = {os.path.splitext(entry.photo)[1] for entry in self.ledger.added}
+        others = (photo.with_suffix(s) for s in suffixes if s and s.lower() != suffix(photo.name))
+        return [read_blocks(other) for other in sorted(others) if other.is_file()]
 
 
-def edit(photo: Path, sidecar: Path, rule: Rule, dry_run: bool) -> tuple[Action, list[Keyword]]:
-    """What was done, and the keywords that the photo has from eventrec afterwards."""
-    exists = os.path.lexists(sidecar)
-    ledger = Ledger(_read(sidecar) if exists else Packet.parse())
-    keywords, packet = rule(ledger.keywords(photo.name)), ledger.packet
-    if not ledger.set(photo.name, keywords, partial(embedded, photo)):
-        return "keep", keywords
-    if exists and not os.access(sidecar, os.W_OK):
-        raise ValueError("it is read-only")
-    if packet.blank and not dry_run:
-        sidecar.unlink()
-    elif not dry_run:
-        with atomic(sidecar.resolve()) as written:
-            written.write_bytes(bytes(packet))
-            if exists:
-                shutil.copymode(sidecar, written)
-    return "delete" if packet.blank else "update" if exists else "create", keywords
-
-
-def _read(sidecar: Path) -> Packet:
-    if sidecar.stat().st_size > MAX_SIDECAR_BYTES:
-        raise ValueError(f"over the limit of {MAX_SIDECAR_BYTES // 10**6} MB for a sidecar")
+def _read(sidecar: Path) -> bytes:
     with open_regular(sidecar) as file:
-        return Packet.parse(file.read())
+        if os.fstat(file.fileno()).st_size > MAX_SIDECAR_BYTES:
+            raise ValueError(f"over the limit of {MAX_SIDECAR_BYTES // 10**6} MB for a sidecar")
+        return file.read()

@@ -1,79 +1,35 @@
-"""`tag` and `untag`: from photos to their sidecar files."""
+"""`tag`: from photos to their keywords."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import nullcontext
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from eventrec.errors import EventrecError, reason
-from eventrec.files import NO_ROOM, StrPath
+from eventrec.errors import EventrecError, UsageError
+from eventrec.files import StrPath
+from eventrec.keywords.embedding import Embedder
 from eventrec.keywords.policy import Policy
-from eventrec.keywords.sidecars import Action, Rule, edit, sidecars_of
-from eventrec.library.catalogue import read_tagged
+from eventrec.keywords.programs import Naming, ProgramName, advice, program_named
+from eventrec.keywords.sidecars import Rule
+from eventrec.keywords.writer import Change, Tagging, Writer
+from eventrec.library.catalogue import Tagged
 from eventrec.library.history import AnswerReader, ever_given, name_events
 from eventrec.library.importing import Sheet, import_sheets
 from eventrec.library.store import Library, opened
-from eventrec.library.stored_files import StoredFile, stored_file
-from eventrec.library.survey import Survey
+from eventrec.library.stored_files import StoredFile, mark_checked, stored_file
+from eventrec.library.survey import Found, Survey
 from eventrec.library.updating import Updater, in_chunks, read_files
-from eventrec.photos.find import LeftOut, as_paths, find_photos
+from eventrec.photos.find import as_paths, find_photos
 from eventrec.photos.metadata.fields import Keyword
-from eventrec.photos.metadata.read import read_companions
 from eventrec.terminal import progress
 
 if TYPE_CHECKING:
     from eventrec.model.model import Model
 
 Grouping = Literal["occasion", "folder"]
-
-
-@dataclass(frozen=True)
-class Change:
-    action: Action
-    photo: Path
-    sidecar: Path
-    keywords: Sequence[str]  # the photo's events afterwards
-
-    @property
-    def keyword(self) -> str | None:
-        return ", ".join(self.keywords) or None
-
-
-@dataclass
-class Tagging:
-    actions: Counter[Action] = field(default_factory=Counter)
-    left_out: LeftOut = field(default_factory=LeftOut)
-
-
-@dataclass(frozen=True)
-class Writer:
-    """Changes sidecars, and counts what it does in `job`."""
-
-    job: Tagging
-    adobe: bool
-    dry_run: bool
-    on_change: Callable[[Change], object]
-
-    def write(self, photo: Path, rule: Rule) -> bool:
-        """Returns whether a sidecar changed."""
-        changed = False
-        for sidecar in sidecars_of(photo, self.adobe):
-            try:
-                action, keywords = edit(photo, sidecar, rule, self.dry_run)
-            except (OSError, ValueError) as error:
-                if getattr(error, "errno", None) in NO_ROOM:  # and so for every other sidecar
-                    raise
-                self.job.left_out.skip(sidecar, reason(error))
-                continue
-            self.job.actions[action] += 1
-            if action != "keep":
-                changed = not self.dry_run
-                self.on_change(Change(action, photo, sidecar, [k[-1] for k in keywords]))
-        return changed
 
 
 def tag(
@@ -87,7 +43,10 @@ def tag(
     corrections: StrPath | Iterable[StrPath] | None = None,
     descriptions: Mapping[str, list[str]] | None = None,
     library: StrPath | None = None,
+    program: ProgramName | None = None,
     adobe: bool = False,
+    embed: bool = False,
+    keep_times: bool = False,
     dry_run: bool = False,
     on_change: Callable[[Change], object] = lambda change: None,
 ) -> Tagging:
@@ -97,16 +56,26 @@ def tag(
     `parent` is the keyword to file events under; by default they stay where they are. With `by`,
     photos share the event of their occasion or folder. `corrections` are label files to import
     first. `descriptions` are those that the model was made with, for the library to remember.
-    `adobe` names a new sidecar photo.xmp instead of photo.jpg.xmp. `min_score` and `reject` are
-    as for `Model.predict`.
+    `min_score` and `reject` are as for `Model.predict`.
+
+    `program` chooses the names and fields for that catalogue, and `adobe` makes sidecars named
+    photo.xmp. With `embed`, keywords go inside the photos that can hold them, whose modification
+    times then advance unless `keep_times`.
     """
+    catalogue = program_named(program) if program else None
+    naming: Naming | None = "photo.xmp" if adobe else catalogue.naming if catalogue else None
+    if catalogue and catalogue.naming not in (None, naming):
+        raise UsageError(f"{catalogue.title} reads {catalogue.naming}, so leave out --adobe.")
     job, roots, events = Tagging(), as_paths(photos), model.events if model else []
     if model:
         _check_model(model, reject, min_score)
     background = model.background if model else None
     sheets = [Sheet(file, job.left_out, background) for file in as_paths(corrections or ())]
     paths = find_photos(roots, job.left_out)
-    with opened(library, "rehearse" if dry_run else "write") as store:
+    with (
+        Embedder(keep_times) if embed else nullcontext() as embedder,
+        opened(library, "rehearse" if dry_run else "write") as store,
+    ):
         name_events(store, "tag", {e: (descriptions or {}).get(e, []) for e in events})
         import_sheets(store, sheets, job.left_out, {}, only_new=True)
         if model:
@@ -118,7 +87,7 @@ def tag(
         else:
             files = [stored_file(store, file) for file in read_files(store, paths, job.left_out)]
             guesses = {file.photo: None for file in files}
-        writer = Writer(job, adobe, dry_run, on_change)
+        writer = Writer(job, dry_run, on_change, embedder, catalogue, naming)
         write_keywords(store, files, guesses, events, parent, writer)
     return job
 
@@ -142,7 +111,7 @@ def write_keywords(
     writer: Writer,
 ) -> None:
     """A photo that is absent from `guesses` could not be read, and its sidecar is left alone."""
-    reader, given, left_out = AnswerReader(), ever_given(library), writer.job.left_out
+    reader, given, job = AnswerReader(), ever_given(library), writer.job
     chosen = None if parent is None else (parent,) if parent else ()
     usual = _usual_parent(files)
 
@@ -152,56 +121,58 @@ def write_keywords(
     def rule(policy: Policy, file: StoredFile) -> Rule:
         return partial(policy.keywords, file.photo, file.earlier_photo, guesses.get(file.photo))
 
-    policy, readable = current_policy(), [file for file in files if file.photo in guesses]
-    to_edit = [file.path for file in readable if not _is_right(file, rule(policy, file))]
-    writer.job.actions["keep"] += len(readable) - len(to_edit)
+    policy, to_edit, only_in_sidecars = current_policy(), [], []
+    for file in files:
+        if file.photo not in guesses:
+            continue
+        wanted, inside = set(rule(policy, file)(file.tagged.kept)), set(file.tagged.embedded)
+        if _is_right(file.tagged, wanted, writer.choices):
+            job.actions["keep"] += 1
+        else:
+            to_edit.append(file.path)
+        if wanted != inside and not (writer.embedder and writer.embeds(file.path)):
+            job.outdated_inside += bool(inside - wanted)
+            only_in_sidecars += [file.found.name] if wanted else []
+    if writer.program:
+        job.advice = advice(writer.program, only_in_sidecars, writer.embedder is not None)
 
     # Hours may have passed since the scan, so look for new answers just before each edit.
-    updater, changed = Updater(library, left_out), []
+    updater, done = Updater(library, job.left_out), []
     with progress("Writing keywords", len(to_edit)) as advance:
-        for chunk in in_chunks(Survey(library, left_out).files(to_edit)):
+        for chunk in in_chunks(Survey(library, job.left_out).files(to_edit)):
             now = [stored_file(library, found) for found in updater.update(chunk)]
             policy = current_policy()
             for file in now:
-                if file.photo in guesses and writer.write(file.path, rule(policy, file)):
-                    changed.append(file.path)
+                if file.photo in guesses:
+                    keywords = writer.write(file.path, rule(policy, file), file.tagged)
+                    done.append((file.found, keywords))
             advance(len(chunk))
-    read_files(library, changed, left_out)
+    if not writer.dry_run:
+        _remember(library, done, writer)
 
 
-def _is_right(file: StoredFile, rule: Rule) -> bool:
-    """Whether the library shows that the file's sidecar needs no change, so it needn't be read."""
-    tagged = file.tagged
-    return file.sidecars < 2 and not tagged.removed and set(rule(tagged.kept)) == set(tagged.kept)
+def _is_right(tagged: Tagged, wanted: set[Keyword], choices: str) -> bool:
+    """Whether the library shows that a photo's files need no change, so they needn't be read."""
+    if tagged.checked is None:
+        return not (wanted or tagged.kept or tagged.removed)
+    last_choices, last_keywords = tagged.checked
+    return wanted == set(last_keywords) and choices in ("", last_choices)
+
+
+def _remember(
+    library: Library, done: Sequence[tuple[Found, list[Keyword] | None]], writer: Writer
+) -> None:
+    """Read the files again, so that the library can tell a person's later changes from ours."""
+    before = {found.key: (found.stamp, keywords) for found, keywords in done}
+    checked = []
+    for found in read_files(library, [found.path for found, _ in done], writer.job.left_out):
+        stamp, keywords = before[found.key]
+        # If someone else has edited the photo meanwhile, its sidecar has yet to follow.
+        if keywords is not None and (found.stamp == stamp or writer.embeds(found.path)):
+            checked.append((found, writer.choices, keywords))
+    mark_checked(library, checked)
 
 
 def _usual_parent(files: Iterable[StoredFile]) -> Keyword:
     parents = Counter(keyword[:-1] for file in files for keyword in file.tagged.kept)
     return parents.most_common(1)[0][0] if parents else ()
-
-
-def untag(
-    photos: StrPath | Iterable[StrPath],
-    *,
-    library: StrPath | None = None,
-    dry_run: bool = False,
-    on_change: Callable[[Change], object] = lambda change: None,
-) -> Tagging:
-    """Take out of the photos' sidecars what `tag` added, and nothing else. Answers stay."""
-    job = Tagging()
-    paths, writer = find_photos(photos, job.left_out), Writer(job, False, dry_run, on_change)
-    # The record is all that shows an answer given in a catalogue, so keep those first.
-    corrected = list(filter(_has_a_correction, paths))
-    if corrected and not dry_run:
-        with opened(library, "write") as store:
-            read_files(store, corrected, job.left_out)
-    with progress("Removing keywords", len(paths)) as advance:
-        for path in paths:
-            writer.write(path, lambda existing: [])
-            advance(1)
-    return job
-
-
-def _has_a_correction(photo: Path) -> bool:
-    beside = read_companions(photo, [sidecar.name for sidecar in sidecars_of(photo)])
-    return bool(read_tagged(photo.name, beside.sidecars).removed)

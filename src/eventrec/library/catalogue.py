@@ -23,12 +23,24 @@ class Tagged(msgspec.Struct, frozen=True, omit_defaults=True):
     kept: list[Keyword] = []
     removed: list[Keyword] = []
     ours_alone: list[str] = []  # the names of those that the user didn't have already
+    embedded: list[Keyword] = []  # those that are kept in the file itself
+    # What `tag` last found right. It is forgotten when the file or a sidecar changes.
+    checked: tuple[str, list[Keyword]] | None = None
+
+    def with_embedded(self, inside: "Tagged") -> "Tagged":
+        """Sidecars overrule the file, which `tag` updates only when it is asked to."""
+        if not (inside.kept or inside.removed):
+            return self
+        removed = list(dict.fromkeys(self.removed + inside.removed))
+        kept = [keyword for keyword in self.kept or inside.kept if keyword not in removed]
+        return Tagged(kept, removed, sorted({*self.ours_alone, *inside.ours_alone}), inside.kept)
 
 
-def read_tagged(photo: str, sidecars: Sequence[Packet]) -> Tagged:
+def read_tagged(photo: str, packets: Sequence[Packet]) -> Tagged:
+    """`photo` is the file's name, or "" for the packets inside it."""
     added: dict[Keyword, bool] = {}
     ours_alone = set()
-    for packet in sidecars:
+    for packet in packets:
         with suppress(BadXmp):  # `tag` reports it
             record = Record(packet)
             for keyword in record.keywords(photo):

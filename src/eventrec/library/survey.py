@@ -11,7 +11,7 @@ from eventrec.errors import reason
 from eventrec.files import StrPath, file_stamp
 from eventrec.library.store import Library
 from eventrec.photos.find import LeftOut
-from eventrec.photos.metadata.read import companions
+from eventrec.photos.metadata.read import companions, names_in
 
 # The files in a folder or below it. Its three values come from `under`.
 UNDER = "(folder = ? OR (folder >= ? AND folder < ?))"
@@ -85,9 +85,7 @@ class Survey:
 
     def _read_folder(self, folder: str, real: bytes | None = None) -> _Folder:
         real = real or real_folder(folder)
-        names: frozenset[str] = frozenset()
-        with suppress(OSError):
-            names = frozenset(os.listdir(folder or "."))
+        names = names_in(folder)
         query = "SELECT name, stamp, companions, image FROM files WHERE folder = ? AND NOT missing"
         known = {os.fsdecode(row[0]): row[1:] for row in self._library.db.execute(query, [real])}
         self._listed.add(real)

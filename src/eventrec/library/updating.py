@@ -11,23 +11,28 @@ import msgspec
 from eventrec.errors import reason
 from eventrec.library import catalogue
 from eventrec.library.answers import Statement
-from eventrec.library.catalogue import Catalogue, Keywords, Tagged
+from eventrec.library.catalogue import Catalogue, Keywords, Tagged, read_tagged
 from eventrec.library.history import record
 from eventrec.library.images import image_of, join_raw_and_jpeg, photos_of
 from eventrec.library.store import Library
 from eventrec.library.survey import Found, Survey
 from eventrec.photos.find import LeftOut, is_raw
 from eventrec.photos.identity import image_digest
-from eventrec.photos.metadata.read import Metadata, read_companions, read_inside, with_companions
+from eventrec.photos.metadata.embedded import read_blocks
+from eventrec.photos.metadata.read import Metadata, metadata_in, read_companions, with_companions
 from eventrec.photos.prefetch import prefetched
 from eventrec.terminal import counted, log, progress
 
 CHUNK = 256  # files in a transaction, and so the most that a killed job reads again
 
 
+class _Inside(Metadata, frozen=True, omit_defaults=True):
+    tagged: Tagged = Tagged()
+
+
 class _Reading(NamedTuple):
     digest: str
-    inside: Metadata
+    inside: _Inside
     metadata: Metadata
     tagged: Tagged
 
@@ -86,14 +91,14 @@ class Updater:
             words = "Took the keywords removed from %s in a catalogue as answers."
             log.info(words, counted(self.corrected, "photo"))
 
-    def _recall(self, file: Found) -> tuple[str, Metadata] | None:
+    def _recall(self, file: Found) -> tuple[str, _Inside] | None:
         """What was read from the same file before, perhaps in a folder of another name."""
         row = self._library.db.execute(
             "SELECT digest, inside FROM files JOIN images ON id = image "
             "WHERE stamp = ? AND name = ?",
             (file.stamp, file.key[1]),
         ).fetchone()
-        return (row[0], msgspec.json.decode(row[1], type=Metadata)) if row else None
+        return (row[0], msgspec.json.decode(row[1], type=_Inside)) if row else None
 
     def _store(self, file: Found, reading: _Reading, corrections: list[Statement]) -> int:
         db, capture = self._library.db, reading.metadata.capture
@@ -132,15 +137,23 @@ class Updater:
                 db.execute("UPDATE files SET missing = 1 WHERE folder = ? AND name = ?", key)
 
 
-def _read(job: tuple[Found, tuple[str, Metadata] | None]) -> _Reading | OSError:
+def _read(job: tuple[Found, tuple[str, _Inside] | None]) -> _Reading | OSError:
     file, recalled = job
     try:
-        digest, inside = recalled or (image_digest(file.path), read_inside(file.path))
+        digest, inside = recalled or (image_digest(file.path), _read_inside(file.path))
     except OSError as error:
         return error
     beside = read_companions(file.path, file.companions)
     metadata = with_companions(inside, file.path, beside)
-    return _Reading(digest, inside, metadata, catalogue.read_tagged(file.name, beside.sidecars))
+    tagged = read_tagged(file.name, beside.sidecars).with_embedded(inside.tagged)
+    return _Reading(digest, inside, metadata, tagged)
+
+
+def _read_inside(photo: Path) -> _Inside:
+    blocks = read_blocks(photo)
+    found = metadata_in(blocks)
+    tagged = read_tagged("", blocks.packets)
+    return _Inside(found.capture, found.keywords, found.orientation, tagged)
 
 
 def _json(value: object) -> str:

@@ -11,7 +11,8 @@ import msgspec
 
 from eventrec.errors import EventrecError
 from eventrec.files import new_folder
-from eventrec.keywords.tag import Change, tag
+from eventrec.keywords.tag import tag
+from eventrec.keywords.writer import Change
 from eventrec.review.changing import Name
 from eventrec.review.reading import Json
 from eventrec.review.session import Conflict, Session

@@ -1,22 +1,21 @@
 """The blocks of metadata inside a photo's file: EXIF, XMP and IPTC."""
 
 import mmap
-import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-from PIL import ExifTags, Image, ImageFile, IptcImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, PngImagePlugin
 
 from eventrec.files import open_regular
 from eventrec.photos.decode import FORMATS
 from eventrec.photos.find import is_raw
 from eventrec.photos.metadata.exif import Exif
+from eventrec.photos.metadata.iptc import KEYWORDS, PHOTOSHOP_RESOURCE, Iptc, parse_iptc
 from eventrec.photos.metadata.raw_exif import raw_exif
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
-_IPTC_KEYWORDS = (2, 25)
 _XMP_START, _XMP_END = b"<x:xmpmeta", b"</x:xmpmeta>"
 _PNG_METADATA = (b"eXIf", b"iTXt", b"tEXt", b"zTXt")
 
@@ -25,7 +24,16 @@ _PNG_METADATA = (b"eXIf", b"iTXt", b"tEXt", b"zTXt")
 class Blocks:
     exif: Exif = field(default_factory=Exif)
     packets: list[Packet] = field(default_factory=list)
-    iptc_keywords: list[str] = field(default_factory=list)
+    iptc: Iptc = field(default_factory=dict)
+
+    @property
+    def iptc_keywords(self) -> list[str]:
+        return self.iptc.get(KEYWORDS, [])
+
+    @property
+    def flat_keywords(self) -> list[str]:
+        """Those outside the XMP."""
+        return self.iptc_keywords + self.exif.keywords
 
 
 def embedded(photo: Path) -> tuple[list[Packet], list[str]]:
@@ -36,7 +44,7 @@ def embedded(photo: Path) -> tuple[list[Packet], list[str]]:
 
 def read_blocks(photo: Path) -> Blocks:
     """Decodes no pixels, and leaves out a block that is damaged."""
-    blocks, xmp = Blocks(), None
+    blocks, xmp, iptc = Blocks(), None, None
     # Pillow opens few raw files, and on damaged metadata it raises errors of every type.
     with open_regular(photo) as file:
         with suppress(Exception), Image.open(file, formats=FORMATS) as image:
@@ -45,13 +53,15 @@ def read_blocks(photo: Path) -> Blocks:
             xmp = image.info.get("xmp")
             with suppress(Exception):
                 blocks.exif = _exif(image)
-            blocks.iptc_keywords = _iptc_keywords(image)
+            iptc = _iptc_block(image.info)
         if is_raw(photo.name) and not blocks.exif.tags:
             with suppress(Exception):
                 blocks.exif = raw_exif(file)
         xmp = xmp or blocks.exif.tags.get(ExifTags.Base.XMLPacket)
         if not xmp and (is_raw(photo.name) or photo.suffix.lower() == ".gif"):
             xmp = _scan_for_xmp(file)
+    if isinstance(iptc := iptc or blocks.exif.tags.get(ExifTags.Base.IPTCNAA), bytes):
+        blocks.iptc = parse_iptc(iptc)
     if isinstance(xmp, str):  # from a TIFF file that declares it as text
         xmp = xmp.encode()
     if xmp and isinstance(xmp, bytes):
@@ -91,17 +101,9 @@ def _scan_for_xmp(file: IO[bytes]) -> bytes:
         return b""
 
 
-def _iptc_keywords(image: ImageFile.ImageFile) -> list[str]:
-    found = (IptcImagePlugin.getiptcinfo(image) or {}).get(_IPTC_KEYWORDS, [])
-    if not isinstance(found, list):  # a single keyword
-        found = [found]
-    names = [_decoded(name) for name in found if name]
-    return [name for name in names if name]
-
-
-def _decoded(name: bytes) -> str:
-    """Programs write UTF-8 or Windows-1252 here, and most don't say which."""
-    text = name.decode(errors="replace")
-    if "\ufffd" in text:
-        text = name.decode("cp1252", "replace")
-    return re.sub(r"[\x00-\x1f]", "", text).strip()
+def _iptc_block(info: dict[Any, Any]) -> bytes | None:
+    """A PNG file has it as text: a name, a length, and then hexadecimal digits."""
+    if text := info.get("Raw profile type iptc") or info.get("Raw profile type 8bim"):
+        return bytes.fromhex(text.split(maxsplit=2)[2])
+    block: bytes | None = info.get("photoshop", {}).get(PHOTOSHOP_RESOURCE)
+    return block

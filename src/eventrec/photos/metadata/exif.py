@@ -1,4 +1,4 @@
-"""The EXIF tags that say when, where and with what a photo was taken."""
+"""The EXIF tags that say when, where and with what a photo was taken, and what it shows."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,11 +8,16 @@ from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
 from eventrec.photos.metadata.capture import MAX_OFFSET, Capture
+from eventrec.photos.metadata.iptc import decoded, without_controls
 from eventrec.photos.metadata.times import parse_time
 from eventrec.terminal import printable
 
 _ZONE_STEP = 15 * 60  # every time zone is a multiple of this from UTC
-_MAIN_TAGS = (Base.Make, Base.Model, Base.Orientation, Base.DateTimeOriginal, Base.XMLPacket)
+RATING = 0x4746
+_MAIN_TAGS = {
+    *(Base.Make, Base.Model, Base.Orientation, Base.DateTimeOriginal, Base.XMLPacket),
+    *(Base.ImageDescription, Base.Artist, Base.Copyright, RATING, Base.XPKeywords),
+}
 
 
 @dataclass
@@ -27,9 +32,12 @@ class Exif:
         """Pillow reads tags on demand, so their file must still be open."""
         exif = cls()
         # On damaged metadata Pillow raises errors of every type.
-        for tag in _MAIN_TAGS:
+        for tag in _MAIN_TAGS.intersection(loaded):
             with suppress(Exception):
                 exif.tags[tag] = loaded[tag]
+        with suppress(Exception):
+            # Photoshop declares this block as numbers, of which Pillow would give only the first.
+            exif.tags[Base.IPTCNAA] = loaded._info._tagdata[Base.IPTCNAA]  # type: ignore[union-attr]
         with suppress(Exception):
             exif.tags = loaded.get_ifd(IFD.Exif) | exif.tags
         with suppress(Exception):
@@ -40,6 +48,28 @@ class Exif:
     def orientation(self) -> int:
         value = self.tags.get(Base.Orientation)
         return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+    @property
+    def keywords(self) -> list[str]:
+        """Those that Windows Explorer writes."""
+        value = self.tags.get(Base.XPKeywords)
+        text = value.decode("utf-16-le", "ignore") if isinstance(value, bytes) else ""
+        return list(filter(None, map(without_controls, text.split(";"))))
+
+    def words(self, tag: int) -> str:
+        """The text that a person typed under this tag."""
+        value = self.tags.get(tag)
+        if isinstance(value, str):
+            value = value.encode("latin-1", "replace")  # as Pillow decoded it
+        if not isinstance(value, bytes):
+            return ""
+        if tag == Base.UserComment:  # its first eight bytes name its encoding
+            encoding, value = value[:8], value[8:]
+            if encoding == b"UNICODE\0":
+                big_endian = value[::2].count(0) > value[1::2].count(0)
+                text = value.decode("utf-16-be" if big_endian else "utf-16-le", "ignore")
+                return without_controls(text).lstrip("\ufeff")
+        return decoded(value.strip(b"\0 ").partition(b"\0")[0])
 
     @property
     def capture(self) -> Capture:

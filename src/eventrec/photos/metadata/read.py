@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Container, Iterable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
-from eventrec.files import open_regular
+from eventrec.files import StrPath, open_regular
+from eventrec.photos.find import is_photo
 from eventrec.photos.metadata.capture import Capture
-from eventrec.photos.metadata.embedded import read_blocks
-from eventrec.photos.metadata.fields import Keyword, keywords_in
+from eventrec.photos.metadata.copies import drop_untouched_copies
+from eventrec.photos.metadata.embedded import Blocks, read_blocks
+from eventrec.photos.metadata.fields import Keyword, keywords_in, merged
 from eventrec.photos.metadata.takeout import takeout_name, with_takeout
 from eventrec.photos.metadata.times import time_in_name
 from eventrec.photos.metadata.xmp import BadXmp, Packet
@@ -28,13 +31,16 @@ class Metadata(msgspec.Struct, frozen=True):
 
 def read_inside(photo: Path) -> Metadata:
     """What the file's own bytes say. Damaged metadata is left out; only OSError is raised."""
-    blocks = read_blocks(photo)
+    return metadata_in(read_blocks(photo))
+
+
+def metadata_in(blocks: Blocks) -> Metadata:
     capture = blocks.exif.capture
     for packet in blocks.packets:
         # A tool that shifts EXIF's time often leaves a stale copy in the XMP, so EXIF wins.
         from_xmp = corrected(capture, packet)
         capture = from_xmp.with_time_of(capture) if capture.has_time else from_xmp
-    keywords = keywords_in(blocks.packets, blocks.iptc_keywords)
+    keywords = keywords_in(blocks.packets, blocks.flat_keywords)
     return Metadata(capture, keywords, blocks.exif.orientation)
 
 
@@ -45,9 +51,11 @@ def companions(name: str, names: Container[str]) -> list[str]:
         stem, dot, extension = name, "", ""
     takeout = takeout_name(stem, dot + extension, names)
     found = [takeout] if takeout else []
-    for sidecar in (stem + ".XMP", stem + ".xmp", name + ".XMP", name + ".xmp"):
-        if sidecar in names and sidecar not in found:
-            found.append(sidecar)
+    # x.jpg.xmp belongs to x.jpg, if there is one, and not to x.jpg.jpg.
+    for start in (name,) if stem in names and is_photo(stem) else (stem, name):
+        for sidecar in (start + ".XMP", start + ".xmp"):
+            if sidecar in names and sidecar not in found:
+                found.append(sidecar)
     return found
 
 
@@ -63,8 +71,10 @@ def read_companions(photo: Path, names: Iterable[str]) -> Companions:
         data = _contents(photo.with_name(name))
         if name.endswith(".json"):
             takeout = data
-        elif data and (packet := _sidecar(data, photo)):
-            sidecars.append(packet)
+        elif data and (packet := _sidecar(data)):
+            has_whole_name = name[:-4] == photo.name
+            if has_whole_name or stated_suffix(packet) in (None, photo.suffix.lower()):
+                sidecars.append(packet)
     return Companions(takeout, sidecars)
 
 
@@ -77,29 +87,32 @@ def with_companions(inside: Metadata, photo: Path, beside: Companions) -> Metada
         capture = with_takeout(capture, beside.takeout)
     for packet in packets:
         capture = corrected(capture, packet)
-    keywords = _merged(keywords_in(packets, ()), inside.keywords) if packets else inside.keywords
+    keywords = merged(keywords_in(packets, ()) + inside.keywords) if packets else inside.keywords
     return Metadata(capture, keywords, inside.orientation)
 
 
 def read_captures(photos: Iterable[Path]) -> list[Capture]:
     """Each photo's capture from all sources. That of a file that can't be read is empty."""
 
-    @cache
-    def names_in(folder: Path) -> frozenset[str]:
-        try:
-            return frozenset(os.listdir(folder))
-        except OSError:
-            return frozenset()
+    listing = cache(names_in)
 
     def read(photo: Path) -> Capture:
         try:
             inside = read_inside(photo)
         except OSError:
             return Capture()
-        beside = read_companions(photo, companions(photo.name, names_in(photo.parent)))
+        beside = read_companions(photo, companions(photo.name, listing(photo.parent)))
         return with_companions(inside, photo, beside).capture
 
     return [read(photo) for photo in photos]
+
+
+def names_in(folder: StrPath) -> frozenset[str]:
+    """None, if the folder can't be read."""
+    try:
+        return frozenset(os.listdir(folder or "."))
+    except OSError:
+        return frozenset()
 
 
 def _contents(companion: Path) -> bytes:
@@ -111,18 +124,17 @@ def _contents(companion: Path) -> bytes:
         return b""
 
 
-def _sidecar(data: bytes, photo: Path) -> Packet | None:
-    """None if it is not XMP, or if it says that it belongs to another file with the same stem."""
+def _sidecar(data: bytes) -> Packet | None:
     try:
         packet = Packet.parse(data, recover=True)
     except BadXmp:
         return None
-    owners = [f".{owner.lower()}" for owner in packet.values("photoshop:SidecarForExtension")]
-    return packet if not owners or photo.suffix.lower() in owners else None
+    with suppress(BadXmp):  # `tag` reports it
+        drop_untouched_copies(packet)
+    return packet
 
 
-def _merged(first: list[Keyword], second: list[Keyword]) -> list[Keyword]:
-    """Each keyword once, without the flat ones that repeat a level of a nested one."""
-    keywords = list(dict.fromkeys(first + second))
-    levels = {name for keyword in keywords if len(keyword) > 1 for name in keyword}
-    return [keyword for keyword in keywords if len(keyword) > 1 or keyword[0] not in levels]
+def stated_suffix(packet: Packet) -> str | None:
+    """That of the file which a sidecar named photo.xmp says it belongs to."""
+    stated = (owner for owner in packet.values("photoshop:SidecarForExtension") if owner)
+    return next((f".{owner.lstrip('.').lower()}" for owner in stated), None)

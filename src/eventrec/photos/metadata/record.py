@@ -1,12 +1,12 @@
-"""The record in a sidecar of the keywords that eventrec put there."""
+"""The record in an XMP packet of the keywords that eventrec put there."""
 
 import json
-from pathlib import PurePath
+import os
 from typing import NamedTuple
 
 import msgspec
 
-from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword, levels, spell
+from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword, keywords_among, levels, spell
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 # The records are lists of JSON strings: other programs keep text intact, but not XMP structures.
@@ -16,7 +16,7 @@ ADDED, CREATED = "eventrec:Added", "eventrec:Created"
 class Added(NamedTuple):
     """A value that eventrec added to a field."""
 
-    photo: str  # its file name
+    photo: str  # its file name, or "" in the photo's own packet
     field: str
     value: str
 
@@ -45,10 +45,17 @@ class Record:
         """What was added for this photo.
 
         It is matched by suffix, which tells apart the photos that share a sidecar (a.jpg and
-        a.nef) and survives renaming.
+        a.nef) and survives renaming. A catalogue may have copied the photo's own record here.
         """
-        suffix = PurePath(photo).suffix.lower()
-        return [entry for entry in self.added if PurePath(entry.photo).suffix.lower() == suffix]
+        return [e for e in self.added if not e.photo or suffix(e.photo) == suffix(photo)]
+
+    def peoples_keywords(self) -> list[Keyword]:
+        """Those in the packet that eventrec neither added nor copied."""
+        ours = {(field, value) for _, field, value in self.added}
+        ours |= {(field, value) for field, values in self.copies.items() for value in values}
+        return keywords_among(
+            {f: [v for v in self.packet.values(f) if (f, v) not in ours] for f in FIELDS}
+        )
 
     def keywords(self, photo: str) -> list[Keyword]:
         """Those that were added for this photo, whether or not they are still there."""
@@ -84,3 +91,7 @@ class Record:
             if spell(keyword[-1:], field).casefold() not in map(str.casefold, names):
                 return True
         return False
+
+
+def suffix(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
