@@ -43,7 +43,10 @@ def test_class_folders_with_albums_and_clutter():
         "gala/2019/day 1/a.JPG": "gala",
         "gala/b.heic": "gala",
     }
-    assert left_out.summary() == "1 file of unsupported kinds (1 .mov), 1 photo with no label"
+    assert left_out.summary() == (
+        "1 file of unsupported kinds (1 .mov), 1 photo with no label, "
+        "2 folders of bins, snapshots or other programs (.trash, @eaDir)"
+    )
 
 
 def test_split_folders_in_any_case_with_an_unlabelled_test():

@@ -8,11 +8,15 @@ from typing import BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin, UnidentifiedImageError
 
 from eventrec.errors import EventrecError, reason
 from eventrec.files import StrPath, open_regular
+from eventrec.photos import jxl
 from eventrec.photos.find import is_raw
+from eventrec.photos.repair import repaired
+from eventrec.photos.samples import usual_white
+from eventrec.photos.tiff import TiffFile, is_tiff, read_unusual
 
 MAX_PIXELS = 300_000_000
 _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
@@ -20,7 +24,8 @@ _TOO_LARGE = f"over the limit of {MAX_PIXELS // 10**6} megapixels"
 LARGE = 50_000_000
 _one_at_a_time = threading.Lock()
 # Listed, so that a misnamed file never reaches Pillow's other readers, such as Ghostscript.
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF")
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "AVIF", "HEIF", jxl.FORMAT)
+MAX_PNG_CHUNK = 32 * 2**20  # bytes of text or of a colour profile, unpacked
 # Part of every cache key: raise it when a change here or in the views alters any pixel.
 VERSION = 1
 
@@ -38,6 +43,12 @@ pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_image
 # Pillow's own limit refuses the photos of 200-megapixel phones.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+# Its limit of 1 MB refuses Photoshop's XMP and printers' profiles. The one on all text stays.
+PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, MAX_PNG_CHUNK)
+# Without `register_open`, these serve only a caller that asks for them by name.
+_TIFF = "TIFF PHOTO"
+Image.OPEN[_TIFF] = (TiffFile, is_tiff)
+Image.OPEN[jxl.FORMAT] = (jxl.JxlFile, jxl.is_jxl)
 
 
 class BrokenPhoto(EventrecError):
@@ -47,16 +58,15 @@ class BrokenPhoto(EventrecError):
 def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
     """Read a photo. With `short_side`, a large one may come back reduced, but never below it."""
     try:
-        with open_regular(Path(path)) as file, _open(file, str(path)) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise ValueError(_TOO_LARGE)
-            # A HEIC's draft is its embedded thumbnail, whose pixels differ from the photo's.
-            if short_side and image.format != "HEIF":
-                image.draft(None, (short_side, short_side))
-            if image.width * image.height <= LARGE:
-                return _convert(image, short_side)
-            with _one_at_a_time:
-                return _convert(image, short_side)
+        with open_regular(Path(path)) as file:
+            try:
+                return _read(file, str(path), short_side)
+            except (OSError, SyntaxError, ValueError):
+                with _one_at_a_time:
+                    mended = repaired(file)
+                if mended is None:
+                    raise
+            return _read(io.BytesIO(mended), "", short_side)
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
     except MemoryError:
@@ -67,6 +77,19 @@ def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
         raise BrokenPhoto(reason(error)) from error
 
 
+def _read(file: BinaryIO, name: str, short_side: int | None) -> Image.Image:
+    with _open(file, name) as image:
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        # A HEIC's draft is its embedded thumbnail, whose pixels differ from the photo's.
+        if short_side and image.format != "HEIF":
+            image.draft(None, (short_side, short_side))
+        if image.width * image.height <= LARGE:
+            return _convert(image, short_side)
+        with _one_at_a_time:
+            return _convert(image, short_side)
+
+
 def _open(file: BinaryIO, name: str) -> Image.Image:
     """A raw file is known by its name, since most look like a TIFF of their thumbnail."""
     if is_raw(name):
@@ -74,7 +97,14 @@ def _open(file: BinaryIO, name: str) -> Image.Image:
 
         if image := preview(file):
             return image
-    return Image.open(file, formats=FORMATS)
+    try:
+        return Image.open(file, formats=(_TIFF, *FORMATS))
+    except UnidentifiedImageError:
+        file.seek(0)
+        with _one_at_a_time:
+            if is_tiff(file.read(4)) and (image := read_unusual(file, MAX_PIXELS)):
+                return image
+        raise
 
 
 def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
@@ -83,7 +113,11 @@ def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
     turn = _UPRIGHT.get(_orientation(image))
     profile = image.info.get("icc_profile")
 
+    is_negative = isinstance(image, TiffFile) and image.is_negative
     image = _eight_bit(image)
+    if is_negative:
+        grey, *rest = image.split()
+        image = Image.merge(image.mode, (ImageOps.invert(grey), *rest))
     factor = min(image.size) // (2 * short_side) if short_side else 1
     if factor > 1:
         image = image.reduce(factor)
@@ -107,17 +141,16 @@ def _orientation(image: Image.Image) -> int:
 def _eight_bit(image: Image.Image) -> Image.Image:
     """To L, LA, RGB, RGBA or CMYK."""
     if image.mode.startswith(("I", "F")):  # Pillow's `convert` would clip these to white
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32))
-        # The file doesn't say which value is white, so take the lowest usual one that fits.
-        whites = (1, 255, 65535) if image.mode == "F" else (65535,)
-        white = next((level for level in whites if values.max() < 2 * level), values.max())
+        samples = image.samples() if isinstance(image, TiffFile) else np.asarray(image)
+        values = np.nan_to_num(samples.astype(np.float32))
+        white = usual_white(values) if image.mode == "F" else usual_white(values, (65535,))
         grey = Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
         if "transparency" in image.info:
             grey.putalpha(Image.fromarray(values != image.info["transparency"]))
         return grey
     if image.mode == "CMYK":
         return image
-    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
     mode += "A" if image.has_transparency_data else ""
     return image if image.mode == mode else image.convert(mode)
 

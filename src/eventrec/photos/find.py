@@ -19,7 +19,7 @@ RAW_SUFFIXES = (
 )
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
-    *(".heic", ".heif", ".hif", ".avif", *RAW_SUFFIXES),
+    *(".heic", ".heif", ".hif", ".avif", ".jxl", ".mpo", *RAW_SUFFIXES),
 )
 
 
@@ -107,5 +107,5 @@ def no_photos(where: object, left_out: LeftOut) -> EventrecError:
     only = f", only {summary}" if summary else ""
     return EventrecError(
         f"There are no photos in {where}{only}; "
-        "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF and camera raw files."
+        "eventrec reads JPEG, PNG, TIFF, WebP, BMP, GIF, HEIC, AVIF, JPEG XL and camera raw files."
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.decode import BrokenPhoto, decode
+from eventrec.photos.disputed import without_disputed
 from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
 from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, read_labels
 from eventrec.terminal import log
@@ -52,10 +53,10 @@ def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
         )
     train = [entry for entry in labelled if entry.split != "val"]
     val = [entry for entry in labelled if entry.split == "val"]
-    return LabelledSet(train, val, test, _empty_classes(data, train))
+    return LabelledSet(train, val, test, _empty_classes(data, train, left_out))
 
 
-def _empty_classes(data: Path, train: Sequence[Entry]) -> list[str]:
+def _empty_classes(data: Path, train: Sequence[Entry], left_out: LeftOut) -> list[str]:
     """The empty folders beside the class folders of the training photos."""
     if not (train and data.is_dir() and train[0].path.is_relative_to(data)):
         return []
@@ -63,8 +64,12 @@ def _empty_classes(data: Path, train: Sequence[Entry]) -> list[str]:
     if class_name(folders[-1]) != train[0].label:  # the labels come from a file
         return []
     beside = entries(data.joinpath(*folders[:-1]))
+    passed_over = left_out.foreign | left_out.repeated
+    readable = (Path(e) for e in beside if os.path.isdir(e) and os.access(e, os.R_OK))
     empty = (
-        e.name for e in beside if e.is_dir() and os.access(e, os.R_OK) and not entries(Path(e))
+        folder.name
+        for folder in readable
+        if folder not in passed_over and all(Path(e) in passed_over for e in entries(folder))
     )
     return [class_name(name) for name in empty if name.lower() not in SPLITS]
 
@@ -83,6 +88,9 @@ def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
         )
     if not found:
         raise no_photos(data, left_out)
+    found = without_disputed(found, left_out)
+    if not found:
+        raise EventrecError(f"Every photo in {data} has two labels; keep each in one class.")
     return found
 
 

@@ -63,12 +63,10 @@ class Walk:
             name = entry.name
             if name in inner:
                 yield from self._visit(folder / name, inner[name], above)
-            elif name in not_files or is_hidden(name):
-                continue
-            elif entry.is_symlink() and not leads_somewhere(entry.path, self._left_out):
-                continue
-            elif self._wanted(name):
-                yield entry.path
+            elif name not in not_files and not is_hidden(name):
+                is_there = not entry.is_symlink() or leads_somewhere(entry.path, self._left_out)
+                if is_there and self._wanted(name):
+                    yield entry.path
 
     def _choose(
         self, parent: Path, real: Path, folders: list[str], beside: set[str], above: set[Path]
@@ -105,9 +103,10 @@ class Walk:
 
     def _claim(self, links: list[Path]) -> None:
         """Choose the links to follow: those to folders that nothing chosen so far leads to."""
-        new = [link for link in links if not self._is_reached(_real(link))]
-        for link in sorted(new, key=_points_at_link):
-            self._tops.setdefault(_real(link), link)
+        # A folder comes before what is in it, and a link before a link to that link.
+        for link in sorted(links, key=lambda link: (len(_real(link).parts), _points_at_link(link))):
+            if not self._is_reached(real := _real(link)):
+                self._tops[real] = link
 
     def _is_reached(self, real: Path) -> bool:
         for folder in (real, *real.parents):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from eventrec.files import open_regular
 from eventrec.photos.identity.boxes import cr3, heif
+from eventrec.photos.identity.jxl import jxl
 from eventrec.photos.identity.span import Span, Unparsable
 from eventrec.photos.identity.streams import gif, jpeg, png, raf, webp
 from eventrec.photos.identity.tiff import tiff
@@ -23,9 +24,11 @@ _FORMATS = (
     (b"GIF", rb"GIF8[79]a", gif),
     (b"TIFF", rb"II[*+U]\x00|MM\x00[*+]|IIR[OS]|MMOR", tiff),
     (b"RAF", rb"FUJIFILMCCD-RAW ", raf),
+    (b"JXL", rb"\xff\x0a|\0\0\0\x0cJXL \r\n\x87\n", jxl),
     (b"CR3", rb"....ftypcrx ", cr3),
     (b"HEIF", rb"....ftyp", heif),
 )
+_OPENING = 4096  # bytes; more than the tables that all of a camera's JPEGs start with
 
 
 def image_digest(path: Path) -> str:
@@ -42,3 +45,20 @@ def image_digest(path: Path) -> str:
                 break
         file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def opening_digest(path: Path) -> str:
+    """The SHA-256 of the first few kilobytes of image data: quick, and equal for copies."""
+    with open_regular(path) as file:
+        start, data = file.read(16), bytearray()
+        for _, signature, parser in _FORMATS:
+            if re.match(signature, start, re.DOTALL):
+                with suppress(Unparsable):
+                    for block in parser(Span.whole(file)):
+                        data += block
+                        if len(data) >= _OPENING:
+                            break
+                break
+        else:
+            data += file.read(_OPENING)
+        return hashlib.sha256(data[:_OPENING]).hexdigest()

@@ -38,7 +38,7 @@ def heif(file: Span) -> Iterator[bytes]:
 def cr3(file: Span) -> Iterator[bytes]:
     """The description and the one sample of each track of sensor data."""
     has_data = False
-    for kind, track in _boxes(_find(file, b"moov")):
+    for kind, track in boxes(_find(file, b"moov")):
         if kind != b"trak":
             continue
         table = _find(track, b"mdia", b"minf", b"stbl")
@@ -57,7 +57,7 @@ def cr3(file: Span) -> Iterator[bytes]:
         raise Unparsable
 
 
-def _boxes(parent: Span) -> Iterator[tuple[bytes, Span]]:
+def boxes(parent: Span) -> Iterator[tuple[bytes, Span]]:
     rest = parent.at(0)
     while rest:
         size, kind = rest.number(4), rest.read(4)
@@ -70,7 +70,7 @@ def _boxes(parent: Span) -> Iterator[tuple[bytes, Span]]:
 
 
 def _optional(parent: Span, kind: bytes) -> Span | None:
-    return next((box for found, box in _boxes(parent) if found == kind), None)
+    return next((box for found, box in boxes(parent) if found == kind), None)
 
 
 def _find(parent: Span, *path: bytes) -> Span:
@@ -98,7 +98,7 @@ def _types(meta: Span) -> dict[int, bytes]:
     entries = _find(meta, b"iinf")
     entries.skip(4 if _version(entries) else 2)  # their count
     types = {}
-    for _, entry in _boxes(entries):
+    for _, entry in boxes(entries):
         if (version := _version(entry)) >= 2:
             item = entry.number(2 if version == 2 else 4)
             types[item] = entry.at(2).read(4)
@@ -133,9 +133,9 @@ def _extents(meta: Span, file: Span) -> dict[int, list[Span]]:
 
 
 def _properties(meta: Span) -> defaultdict[int, dict[bytes, Span]]:
-    listed = list(_boxes(_find(meta, b"iprp", b"ipco")))
+    listed = list(boxes(_find(meta, b"iprp", b"ipco")))
     properties: defaultdict[int, dict[bytes, Span]] = defaultdict(dict)
-    for kind, box in _boxes(_find(meta, b"iprp")):
+    for kind, box in boxes(_find(meta, b"iprp")):
         if kind != b"ipma":
             continue
         version, flags = box.number(1), box.number(3)
@@ -160,7 +160,7 @@ def _parts(meta: Span, properties: dict[int, dict[bytes, Span]]) -> defaultdict[
         return parts
     id_size = 4 if _version(references) else 2
     alphas = []
-    for kind, box in _boxes(references):
+    for kind, box in boxes(references):
         item = box.number(id_size)
         targets = [box.number(id_size) for _ in range(box.number(2))]
         role = properties[item].get(b"auxC")
