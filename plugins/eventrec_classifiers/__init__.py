@@ -6,7 +6,7 @@ _CLASSIFIERS = (
     ("text-prior", "Logistic regression from the class names onwards", "text_prior:TextPrior"),
     ("svm", "Linear SVM by LIBSVM, one class against the rest: the paper's", "linear:Svm"),
     ("logistic", "Multinomial logistic regression", "linear:Logistic"),
-    ("knn", "Weighted vote of the nearest training photos, by faiss", "knn:Knn"),
+    ("knn", "Weighted vote of the nearest training photos", "knn:Knn"),
     ("softmax", "A fine-tuned network's own class probabilities", "softmax:Softmax"),
 )
 

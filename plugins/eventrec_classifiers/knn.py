@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import Self
 
-import faiss
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from eventrec.plugin import Count, Positive, Rows, State
+from eventrec.plugin import Count, Positive, Rows, State, nearest
 
 
 class Knn:
@@ -29,8 +28,7 @@ class Knn:
 
     def scores(self, vectors: Tensor) -> Tensor:
         known, labels = self.state["vectors"], self.state["labels"]
-        queries, k = F.normalize(vectors, dim=1).numpy(), min(self.k, len(known))
-        cosines, nearest = faiss.knn(queries, known.numpy(), k, faiss.METRIC_INNER_PRODUCT)
-        votes = (torch.from_numpy(cosines) / self.temperature).softmax(1)
+        cosines, rows = nearest(F.normalize(vectors, dim=1), known, self.k)
+        votes = (cosines / self.temperature).softmax(1)
         shares = torch.zeros(len(vectors), int(labels.max()) + 1)
-        return shares.scatter_add_(1, labels[torch.from_numpy(nearest)], votes)
+        return shares.scatter_add_(1, labels[rows], votes)

@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from eventrec.plugin import Count, State
+from eventrec.plugin import Count, State, kmeans
 from eventrec_encoders.steps import CHUNK, fit_pca, normalise, project
 
 
@@ -24,20 +24,10 @@ class Vlad:
         self.state: State = {}
 
     def fit(self, descriptors: Tensor, seed: int) -> Self:
-        import faiss  # only fitting needs it
-
         pca = fit_pca(descriptors, self.dimensions)
         x = torch.cat([project(chunk, pca) for chunk in descriptors.split(CHUNK)]).cpu()
-        kmeans = faiss.Kmeans(
-            x.shape[1],
-            min(self.centres, len(x)),
-            niter=25,
-            seed=seed,
-            min_points_per_centroid=1,
-            max_points_per_centroid=len(x),
-        )
-        kmeans.train(x.numpy())
-        self.state = pca | {"centres": torch.tensor(kmeans.centroids, device=descriptors.device)}
+        centres = kmeans(x, self.centres, steps=25, seed=seed)
+        self.state = pca | {"centres": centres.to(descriptors.device)}
         return self
 
     def accumulate(self, descriptors: Tensor) -> Tensor:

@@ -52,13 +52,11 @@ def similar(
     if photos is None:
         return LibrarySearch(using, library=library, left_out=left_out, **options).find(query, top)
 
-    import faiss  # here, since on macOS it clashes with torch
-
     paths = find_photos(photos, left_out)
     pipeline = pipeline_of(using, RunOptions(**options))
     refuse_unfitted(pipeline)
     parts = query_parts(pipeline, example or str(query))
-    best = faiss.ResultHeap(1, min(top + 1, len(paths)), keep_max=True)
+    scores = torch.full((len(paths),), -torch.inf)  # which an unreadable photo keeps
     encoded = pipeline.encode(paths, "Searching")
     while block := list(islice(encoded, BLOCK)):
         found, widths = {}, block[0].widths
@@ -68,13 +66,10 @@ def similar(
             else:
                 found[photo.index], widths = photo.vector, photo.widths
         if found:
-            vectors = torch.stack(list(found.values())).numpy()
-            wanted = weighted_query(parts, widths, pipeline.recipe.weights)[None].numpy()
-            scores, rows = faiss.knn(wanted, vectors, len(found), faiss.METRIC_INNER_PRODUCT)
-            best.add_result(scores, torch.tensor(list(found)).numpy()[rows])
-    best.finalize()
-    ranked = zip(best.I[0], best.D[0], strict=True)
-    matches = [Match(paths[index], float(score)) for index, score in ranked if index >= 0]
+            wanted = weighted_query(parts, widths, pipeline.recipe.weights)
+            scores[list(found)] = torch.stack(list(found.values())) @ wanted
+    best = scores.argsort(descending=True, stable=True)[: top + 1].tolist()
+    matches = [Match(paths[n], float(scores[n])) for n in best if scores[n].isfinite()]
     return [match for match in matches if not (example and match.path.samefile(example))][:top]
 
 

@@ -16,6 +16,8 @@ from scipy.sparse import coo_array, csgraph
 from torch import Tensor
 from torch.nn import functional as F
 
+from eventrec.neighbours import CellIndex, nearest
+
 SIDE = 32
 CANDIDATES = 6  # nearest neighbours of each view of a photo
 PROMISING = 0.7  # the least cosine between a candidate's coarse pattern and the photo's
@@ -51,9 +53,10 @@ def families(sketches: bytes | bytearray) -> list[int]:
 def _matches(grey: Tensor) -> Iterator[Tensor]:
     """The matching pairs of indices (P, 2): first as the photos are, then with one mirrored."""
     whole = _patterns(grey, 0)
+    index = CellIndex(whole) if len(whole) > EXACT_UP_TO else None
     for mirrored, cuts in ((False, (0, 0.08)), (True, (0,))):
         seen = grey.flip(2) if mirrored else grey
-        found = [_candidates(_patterns(seen, cut), whole) for cut in cuts]
+        found = [_candidates(_patterns(seen, cut), whole, index) for cut in cuts]
         pairs = torch.cat(found).sort(1).values.unique(dim=0)
         for steps, least in PASSES:
             crops = torch.linspace(0, CUT, steps).tolist()
@@ -84,25 +87,14 @@ def _patterns(grey: Tensor, cut: float) -> Tensor:
     return F.normalize(found) * (found.square().mean(1, keepdim=True).sqrt() > _FAINT)
 
 
-def _candidates(queries: Tensor, known: Tensor) -> Tensor:
+def _candidates(queries: Tensor, known: Tensor, index: CellIndex | None) -> Tensor:
     """(P, 2): pairs of a query's index and the index of a near neighbour among `known`."""
-    count = min(CANDIDATES, len(known))
-    if len(known) <= EXACT_UP_TO:
-        cosines, nearest = torch.empty(len(queries), count), torch.empty(len(queries), count).long()
-        for start in range(0, len(queries), 1024):
-            block = slice(start, start + 1024)
-            torch.topk(queries[block] @ known.T, count, out=(cosines[block], nearest[block]))
+    if index:
+        cosines, rows = index.nearest(queries, CANDIDATES)
     else:
-        import faiss  # here, since on macOS it clashes with torch
-
-        cells = f"IVF{math.isqrt(len(known))},Flat"
-        index = faiss.index_factory(known.shape[1], cells, faiss.METRIC_INNER_PRODUCT)
-        index.train(known.numpy())
-        index.add(known.numpy())
-        faiss.extract_index_ivf(index).nprobe = 16
-        cosines, nearest = map(torch.from_numpy, index.search(queries.numpy(), count))
-    own = torch.arange(len(queries))[:, None].expand_as(nearest)
-    return torch.stack([own, nearest], 2)[(cosines >= PROMISING) & (own != nearest)]
+        cosines, rows = nearest(queries, known, CANDIDATES)
+    own = torch.arange(len(queries))[:, None].expand_as(rows)
+    return torch.stack([own, rows], 2)[(cosines >= PROMISING) & (own != rows)]
 
 
 def _best_crop(a: Tensor, b: Tensor, spans: Tensor) -> Tensor:
