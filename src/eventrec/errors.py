@@ -1,6 +1,8 @@
 """Errors that a user can put right. Each message is one sentence: the cause, then the remedy."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -18,6 +20,34 @@ class WeightsUnavailable(EventrecError):
     def __init__(self, message: str, backbone: str = "", alternatives: tuple[str, ...] = ()):
         super().__init__(message)
         self.backbone, self.alternatives = backbone, alternatives
+
+
+class GpuOutOfMemory(EventrecError):
+    """`advice` is another way for this job to need less."""
+
+    def __init__(self, advice: str = ""):
+        super().__init__(advice)
+
+    def __str__(self) -> str:
+        also = f", or {self.args[0]}" if self.args[0] else ""
+        return f"The GPU ran out of memory; free it or use --device cpu{also}."
+
+
+def is_gpu_out_of_memory(error: RuntimeError) -> bool:
+    """Only torch's allocator has a class for it. The driver, cuBLAS and cuDNN just have words."""
+    words = r"^OutOfMemoryError|CUDA (driver )?error: out of memory|CU[A-Z_]+_ALLOC(ATION)?_FAILED"
+    return bool(re.search(words, repr(error)))
+
+
+@contextmanager
+def explain_gpu_memory() -> Iterator[None]:
+    """Around, or as a decorator of, any step that may put something on a GPU."""
+    try:
+        yield
+    except RuntimeError as error:
+        if is_gpu_out_of_memory(error):
+            raise GpuOutOfMemory from None
+        raise
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, explain_gpu_memory
 from eventrec.inference.extractor import Batch, Extractor
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.stream import LoadedStream
@@ -19,6 +19,7 @@ MAX_PHOTOS = 1000
 MAX_VALUES = 2**27  # in one stream's sample, 512 MB: wide descriptors get a smaller one
 
 
+@explain_gpu_memory()
 def fit_encoders(
     pipeline: Pipeline, extractor: Extractor, paths: Sequence[Path], seed: int
 ) -> Pipeline:

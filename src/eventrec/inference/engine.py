@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from eventrec.errors import EventrecError
+from eventrec.errors import GpuOutOfMemory, is_gpu_out_of_memory
 from eventrec.inference.hardware import Hardware
 from eventrec.plugin import Preprocessing
 
@@ -65,10 +65,12 @@ class TorchEngine:
             try:
                 parts = [self._run(part) for part in views.tensor_split(-(-len(views) // size))]
                 return [torch.cat(maps) for maps in zip(*parts, strict=True)]
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_gpu_out_of_memory(error):
+                    raise
                 self.batch_values = size // 2 * views[0].numel()  # for later batches too
             if not self.batch_values:
-                raise EventrecError("The GPU ran out of memory; free it or use --device cpu.")
+                raise GpuOutOfMemory
 
     def _run(self, views: Tensor) -> list[Tensor]:
         device = self.hardware.device

@@ -10,7 +10,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from eventrec.errors import EventrecError, reason
+from eventrec.errors import EventrecError, explain_gpu_memory, reason
 from eventrec.files import sha256
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
@@ -104,6 +104,7 @@ class Extractor:
             photo.error = reason(error)
         return photo
 
+    @explain_gpu_memory()
     def _run(self, photos: list[Photo]) -> Batch:
         batch = Batch(photos, {})
         self.network_runs += len(photos) if photos[0].views else 0

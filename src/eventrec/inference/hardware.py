@@ -2,15 +2,18 @@
 
 import os
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Self, cast
 
 import torch
 
-from eventrec.errors import UsageError, reason, unknown
+from eventrec.errors import UsageError, explain_gpu_memory, reason, unknown
 from eventrec.recipes.recipe import Precision
+from eventrec.terminal import log
 
 CHOICES = ("auto", "float32", "bfloat16", "int8")
 
@@ -26,7 +29,7 @@ class Hardware:
         """Settle "auto". Where it can, it keeps what is `usual` for a recipe or a saved model."""
         if precision not in CHOICES:
             raise unknown("precision", precision, CHOICES)
-        chosen = _device("cpu" if (device, precision) == ("auto", "int8") else device)
+        chosen = open_device("cpu" if (device, precision) == ("auto", "int8") else device)
         if precision == "int8" and chosen.type != "cpu":
             raise UsageError("int8 runs on the CPU only; drop --precision or --device.")
         if precision != "auto":
@@ -96,16 +99,43 @@ def fastest_float(device: torch.device) -> Precision:
     return "bfloat16" if cpu_has("avx512_bf16") else "float32"
 
 
-def _device(name: str) -> torch.device:
+def open_device(name: str) -> torch.device:
+    """The device for a value of --device, once it is seen to compute."""
     if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
+        name = _gpu_or_cpu() if torch.cuda.is_available() else "cpu"
     if name == "cuda" and "LOCAL_RANK" in os.environ:  # torchrun: a GPU for each process
         name = f"cuda:{os.environ['LOCAL_RANK']}"
     kind = name.partition(":")[0]
     if kind not in ("cpu", "cuda"):
         raise unknown("device", name, ["auto", "cpu", "cuda"])
+    if name != "cpu" and (fault := _fault(name)):
+        raise UsageError(f"The device '{name}' can't be used ({fault}); {_remedy(fault)}.")
+    return torch.empty(0, device=name).device
+
+
+@cache  # so that it is said once
+def _gpu_or_cpu() -> str:
+    # Under torchrun, a process that fell back alone would leave the others waiting for it.
+    if "LOCAL_RANK" not in os.environ and (fault := _fault("cuda")):
+        log.warning("Using the CPU, as the GPU can't be used (%s); %s.", fault, _remedy(fault))
+        return "cpu"
+    return "cuda"
+
+
+def _fault(name: str) -> str | None:
+    """Why the device can't compute, if it can't. It is "available" even with no kernels for it."""
     try:
-        return torch.empty(0, device=name).device
+        with explain_gpu_memory(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # torch's own paragraphs about an old GPU
+            ones = torch.ones(1, 8, 8, 8, device=name)
+            # Torch's kernels, cuDNN's and cuBLAS's. Reading the result waits for their errors.
+            float((torch.conv2d(ones, ones, padding=1) @ ones[..., :3, :3]).sum())
     except (RuntimeError, AssertionError) as error:
-        why = reason(error).split(". ")[0]
-        raise UsageError(f"The device '{name}' can't be used ({why}); try --device cpu.") from None
+        return reason(error).split(". ")[0]
+    return None
+
+
+def _remedy(fault: str) -> str:
+    if "no kernel image" in fault:
+        return "install a build of torch for this GPU from pytorch.org, or use --device cpu"
+    return "try --device cpu"

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from eventrec.errors import reason, unknown
+from eventrec.errors import explain_gpu_memory, reason, unknown
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.engine import Engine, TorchEngine
 from eventrec.inference.failures import is_lasting
@@ -93,6 +93,7 @@ class Runner:
                 return engine
         return self._in_torch("float32" if precision == "int8" else precision)
 
+    @explain_gpu_memory()
     def _in_torch(self, precision: Precision) -> Engine:
         return TorchEngine(self.network.build(), replace(self.hardware, precision=precision))
 
@@ -120,10 +121,12 @@ class Runner:
             log.info("%s runs in float32, as %s changes its features.", name, precision)
         return False
 
+    @explain_gpu_memory()
     def _check(self, precision: Precision) -> list[bool] | None:
         """Whether each layer stays close to float32, or None if that can't be found out now."""
         exact = self._in_torch("float32")
         wanted = [exact(views) for views in self.network.draw_probes()]
+        del exact  # a GPU may have no room for two copies
         try:
             if precision == "int8":
                 engine = self.conversion.compile(precision, self.int8_ranges)

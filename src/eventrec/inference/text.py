@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from eventrec.errors import EventrecError
+from eventrec.errors import EventrecError, explain_gpu_memory
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.once import SETTING_UP
@@ -34,6 +34,7 @@ def keep_text_encoder(backbone: LoadedBackbone) -> None:
     _kept.setdefault(backbone, None)
 
 
+@explain_gpu_memory()
 def text_encoder(backbone: LoadedBackbone) -> TextEncoder:
     if kept := _kept.get(backbone):
         return kept
@@ -45,6 +46,7 @@ def text_encoder(backbone: LoadedBackbone) -> TextEncoder:
     return encoder
 
 
+@explain_gpu_memory()
 def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     """(N, C), each of unit length."""
     found: dict[str, Tensor] = {}

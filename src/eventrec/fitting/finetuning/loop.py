@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from eventrec.errors import EventrecError, UsageError
+from eventrec.errors import EventrecError, GpuOutOfMemory, UsageError, is_gpu_out_of_memory
 from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.learner import Learner
 from eventrec.fitting.finetuning.samples import Sample, Samples
@@ -111,13 +111,13 @@ def _largest_micro_batch(learner: Learner, sample: Sample, wanted: int) -> int:
             for _ in range(2):
                 learner([sample] * (size + size // 4)).backward()
             return size
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_gpu_out_of_memory(error):
+                raise
             size //= 2
         finally:
             learner.zero_grad()
-    raise EventrecError(
-        "The GPU has too little free memory to train; try --set finetune.freeze=LAYER."
-    )
+    raise GpuOutOfMemory("train fewer layers with --set finetune.freeze=LAYER")
 
 
 def _resume(checkpoint: Path | None, state: dict[str, Tensor]) -> int:

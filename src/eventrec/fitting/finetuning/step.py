@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from eventrec.errors import explain_gpu_memory
 from eventrec.files import sha256
 from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.network import TrainingPhotos, fine_tune
@@ -14,6 +15,7 @@ from eventrec.recipes.recipe import FineTune
 from eventrec.recipes.tuned import Tuned
 
 
+@explain_gpu_memory()
 def fine_tuned(
     pipeline: Pipeline, sets: Sequence[Sequence[Entry]], seed: int, left_out: LeftOut
 ) -> list[Pipeline]:

@@ -16,7 +16,7 @@ from eventrec.errors import EventrecError, reason
 from eventrec.inference.backbone import BackboneRequest, LoadedBackbone, load_backbone
 from eventrec.inference.cache import Cache, stamp
 from eventrec.inference.extractor import Extractor, Photo, packed, unpacked
-from eventrec.inference.hardware import Hardware
+from eventrec.inference.hardware import Hardware, open_device
 from eventrec.inference.once import SETTING_UP
 from eventrec.inference.ray.cluster import RayCluster
 from eventrec.recipes.recipe import Views
@@ -162,7 +162,9 @@ def _extractor(stored: Any) -> Extractor:
     import ray
 
     job: Job = ray.get(stored)
-    backbones = [load_backbone(request, job.hardware) for request in job.requests]
+    # Its GPU may be unlike the driver's, and is the only one that Ray lets it see.
+    hardware = replace(job.hardware, device=open_device(job.hardware.device.type))
+    backbones = [load_backbone(request, hardware) for request in job.requests]
     extractor = Extractor(backbones, job.views, None)
     if list(extractor.settings.values()) != job.settings:
         raise EventrecError(
