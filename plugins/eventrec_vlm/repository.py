@@ -18,12 +18,14 @@ class Repository:
     family: str
     revision: str | None = None  # the commit on the hub
     checksums: Mapping[str, str | None] = field(default_factory=dict)  # SHA-256, by file name
+    remedy: str | None = None  # for when a file can't be downloaded
 
     @classmethod
     def pinned(cls, record: Published, family: str, other_files: Mapping[str, str]) -> Self:
         """A record's repository. `other_files` has the checksums of all but the weights."""
         checksums = {record.hub_name: record.sha256, **other_files}
-        return cls(record.source.removeprefix(HUB), family, record.revision, checksums)
+        remedy = record.offline_remedy(weights=False) if other_files else record.offline_remedy()
+        return cls(record.source.removeprefix(HUB), family, record.revision, checksums, remedy)
 
     def __post_init__(self) -> None:
         if not (self.folder or re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.name)):
@@ -40,8 +42,8 @@ class Repository:
     def file(self, *names: str) -> Path:
         """From the hub, the first of these; from a folder, the first that it has."""
         if not self.folder:
-            remedy = f"check the name, or get that repository and use {self.family}:FOLDER"
-            sha256 = self.checksums.get(names[0])
+            usual = f"check the name, or get that repository and use {self.family}:FOLDER"
+            remedy, sha256 = self.remedy or usual, self.checksums.get(names[0])
             return hub_file(self.name, names[0], remedy, revision=self.revision, sha256=sha256)
         if found := next((p for name in names if (p := self.folder / name).is_file()), None):
             return found
@@ -59,8 +61,9 @@ class Repository:
         config = "tokenizer_config.json"
         first_siglip = self.json(config).get("tokenizer_class") == "SiglipTokenizer"
         vocabulary = "spiece.model" if first_siglip else "tokenizer.json"
-        if self.file(vocabulary).parent != self.file(config).parent:
-            # They are copies from two commits. With no checksum, only our own commit's will do.
-            for name in (config, vocabulary):
-                replace(self, checksums={}).file(name)
-        return self.file(vocabulary).parent
+        if self.file(vocabulary).parent == self.file(config).parent:
+            return self.file(vocabulary).parent
+        # They are copies from two places. With no checksum, only our own commit's will do.
+        own_commit = replace(self, checksums={})
+        own_commit.file(config)
+        return own_commit.file(vocabulary).parent

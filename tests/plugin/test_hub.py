@@ -1,8 +1,10 @@
 """Files from the Hugging Face hub, through its real client and a hub on loopback."""
 
 import hashlib
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -162,3 +164,32 @@ def test_the_weights_that_a_model_was_fitted_with_are_found_after_an_upload(hub,
 def test_built_in_records_are_pinned(name):
     record = registry().find("backbone", name).component.weights
     assert (len(record.sha256), len(record.revision)) == (64, 40)
+
+
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_the_printed_remedy_is_enough_without_a_network(has_weights, hub, monkeypatch):
+    files = {WEIGHTS: OLD, **TOKENIZER}
+    record = record_of(OLD, revision=hub.upload(files), other_files=tuple(TOKENIZER))
+    repository = Repository.pinned(record, "siglip", {n: digest(b) for n, b in TOKENIZER.items()})
+
+    def job():
+        return store.fetch("toy", record, sha256), repository.tokenizer_folder()
+
+    if has_weights:
+        store.fetch("toy", record, sha256)
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    with pytest.raises(EventrecError) as refusal:
+        job()
+    remedy = re.search(r"get (.*) from (\S+) into the folder (.*)\.$", str(refusal.value))
+    names, folder = remedy[1].split(", "), Path(remedy[3])
+    assert remedy[2] == f"https://huggingface.co/{NAME}/tree/{record.revision}"
+    assert (WEIGHTS in names) != has_weights
+    folder.mkdir(parents=True)
+    for name in names:
+        (folder / name).write_bytes(files[name])
+    weights, tokenizer = job()
+    assert (weights.sha256, weights.origin, tokenizer) == (digest(OLD), None, folder)
+    assert store.on_disk(record)
+    (folder / "tokenizer.json").write_bytes(b"<html>")
+    with pytest.raises(EventrecError, match="not the published file"):
+        job()

@@ -11,6 +11,7 @@ from eventrec.cli.show import show_table
 from eventrec.plugin import Published
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import store
+from eventrec.plugin.weights.folder import weights_folder
 from eventrec.terminal import log
 
 app = typer.Typer()
@@ -49,7 +50,7 @@ def weights(context: typer.Context) -> None:
     """List, download, add or remove networks' weights."""
     if context.invoked_subcommand is None:
         show_weights()
-        log.info("The weights folder is %s.", store.weights_folder())
+        log.info("The weights folder is %s.", weights_folder())
 
 
 @app.command()

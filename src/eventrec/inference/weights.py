@@ -10,6 +10,7 @@ from eventrec.photos.find import must_exist
 from eventrec.plugin import Backbone, ReadsText
 from eventrec.plugin.registry import registry
 from eventrec.plugin.weights import hub, store
+from eventrec.plugin.weights.folder import weights_folder
 from eventrec.terminal import log
 
 
@@ -69,6 +70,4 @@ def remove_weights(name: str) -> None:
     """Delete the weights added for a backbone, or else those downloaded to the weights folder."""
     record = registry().find("backbone", name).component.weights
     if not (store.remove(name) or (record and store.forget_download(record))):
-        raise EventrecError(
-            f"Nothing was added or downloaded for {name} in {store.weights_folder()}."
-        )
+        raise EventrecError(f"Nothing was added or downloaded for {name} in {weights_folder()}.")

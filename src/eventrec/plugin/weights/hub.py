@@ -13,6 +13,7 @@ from pathlib import Path
 
 from eventrec import files
 from eventrec.errors import EventrecError, WeightsUnavailable, reason
+from eventrec.plugin.weights.folder import folder_for
 from eventrec.terminal import log
 
 FILE_NAME = "model.safetensors"
@@ -31,9 +32,10 @@ def hub_file(
     """A file from the hub. Once it is on disk the network isn't used, and no telemetry is sent.
 
     `remedy` ends the message when the download fails. `revision` is the commit to fetch. With
-    `sha256`, or its first digits, the file is checked, and any commit's copy on disk will do.
+    `sha256`, or its first digits, the file is checked, and any commit's copy on disk will do,
+    as will one that the user put in the weights folder.
     """
-    path = _on_disk(repository, name, revision)
+    path = _placed(repository, name, sha256) or _on_disk(repository, name, revision)
     if not sha256:
         return path or _download(repository, name, revision, remedy)
     candidates = [path] if path else _copies(repository, name)
@@ -51,7 +53,7 @@ def hub_file(
 
 def is_on_disk(repository: str, name: str, revision: str | None, sha256: str | None) -> bool:
     """Whether `hub_file` needs no download. This looks at file names only, and reads no file."""
-    if _on_disk(repository, name, revision):
+    if _placed(repository, name, sha256) or _on_disk(repository, name, revision):
         return True
     blobs = [copy.resolve().name for copy in _copies(repository, name)]
     return sha256 is not None and any(blob.startswith(sha256) for blob in blobs)
@@ -75,6 +77,12 @@ def _cache() -> Path:
 
 def _folder(repository: str) -> Path:
     return _cache() / f"models--{repository.replace('/', '--')}"
+
+
+def _placed(repository: str, name: str, sha256: str | None) -> Path | None:
+    """The user's copy. Only a checksum can show that it is the published file."""
+    path = folder_for(repository) / name
+    return path if sha256 and path.is_file() else None
 
 
 def _on_disk(repository: str, name: str, revision: str | None) -> Path | None:

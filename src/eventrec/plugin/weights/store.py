@@ -15,12 +15,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import platformdirs
-
 from eventrec.download import DownloadError, download
 from eventrec.errors import EventrecError, WeightsUnavailable
 from eventrec.files import atomic, cache_folder, check_size
 from eventrec.plugin.interfaces import Preprocessing
+from eventrec.plugin.weights.folder import folder_for, weights_folder
 from eventrec.plugin.weights.formats import read_weights, weights_format
 from eventrec.plugin.weights.hub import FILE_NAME, hub_file, is_on_disk
 from eventrec.tensors import write_tensors
@@ -40,6 +39,7 @@ class Published:
     alternatives: tuple[str, ...] = ()  # backbones to suggest when the download fails
     hub_name: str = FILE_NAME  # the file, in a repository on the hub
     revision: str | None = None  # that repository's commit
+    other_files: tuple[str, ...] = ()  # of that repository that it needs, such as a tokenizer
 
     @property
     def file_name(self) -> str:
@@ -47,18 +47,19 @@ class Published:
             return f"{self.source.rpartition('/')[2]}.safetensors"
         return self.source.rpartition("/")[2]
 
+    def offline_remedy(self, *, weights: bool = True) -> str:
+        """For a repository: all the files to get by hand, so that one trip is enough."""
+        names = (self.hub_name, *self.other_files) if weights else self.other_files
+        page = f"{self.source}/tree/{self.revision or 'main'}"
+        folder = folder_for(self.source.removeprefix(_HUB))
+        return f"get {', '.join(names)} from {page} into the folder {folder}"
+
 
 @dataclass(frozen=True)
 class WeightsFile:
     path: Path  # safetensors
     sha256: str  # of the file as it was published or supplied
     origin: str | None = None  # where it came from, unless it is known to be the published one
-
-
-def weights_folder() -> Path:
-    chosen = os.environ.get("EVENTREC_WEIGHTS_DIR")
-    default = platformdirs.user_data_path("eventrec") / "weights"
-    return Path(chosen).expanduser() if chosen else default
 
 
 def identify(path: Path, digest: Callable[[Path], str], origin: str | None = None) -> WeightsFile:
@@ -128,6 +129,7 @@ def fetch(name: str, record: Published, digest: Callable[[Path], str]) -> Weight
         path = hub_file(
             record.source.removeprefix(_HUB),
             record.hub_name,
+            record.offline_remedy() if record.sha256 else None,
             revision=record.revision,
             sha256=record.sha256,
             digest=digest,
