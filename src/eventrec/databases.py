@@ -9,7 +9,11 @@ from pathlib import Path
 import psutil
 
 WAIT_SECONDS = 60  # for another process to finish writing
-_NETWORK = ("nfs", "cifs", "smb", "afp", "9p", "webdav", "davfs", "ceph", "lustre", "fuse.")
+# How the types of shared file systems start, on Linux and macOS. FUSE may hide a share.
+_NETWORK = (
+    *("nfs", "cifs", "smb", "afp", "afs", "webdav", "davfs", "ceph", "lustre", "gpfs", "beegfs"),
+    *("9p", "drvfs", "vboxsf", "virtiofs", "fuse.", "macfuse", "osxfuse"),
+)
 
 
 def choose_journal(db: sqlite3.Connection, file: Path) -> None:
@@ -36,4 +40,5 @@ def on_network(folder: Path) -> bool:
     nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
     if nearest is None:
         return False
+    # On Windows a mapped drive has its server's type, such as NTFS, and the option "remote".
     return nearest.fstype.startswith(_NETWORK) or "remote" in nearest.opts.split(",")

@@ -2,6 +2,8 @@
 
 import logging
 import re
+import shlex
+import subprocess
 import sys
 import threading
 import time
@@ -32,6 +34,12 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udff
 def printable(text: object) -> str:
     """A user's text with everything that could steer a terminal written as an escape."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def shell_words(*words: object) -> str:
+    """For a command that the user can paste. Windows's cmd doesn't know single quotes."""
+    texts = [str(word) for word in words]
+    return subprocess.list2cmdline(texts) if sys.platform == "win32" else shlex.join(texts)
 
 
 def counted(number: int, noun: str) -> str:

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import re
-import shlex
 import signal
 import sys
 import warnings
@@ -35,9 +34,16 @@ from eventrec.cli import (
     suggest,
     tag,
     weights,
+    windows,
 )
-from eventrec.errors import EventrecError, UsageError, WeightsUnavailable, reason
-from eventrec.terminal import console, log, printable
+from eventrec.errors import (
+    EventrecError,
+    UsageError,
+    WeightsUnavailable,
+    explain_gpu_memory,
+    reason,
+)
+from eventrec.terminal import console, log, printable, shell_words
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(review.review)
@@ -59,6 +65,7 @@ app.command()(new_plugin.new_plugin)
 app.add_typer(labels.app, name="labels")
 app.add_typer(weights.app, name="weights")
 app.add_typer(cache.app, name="cache")
+windows.expand_paths(app)
 
 
 def _show_version(asked: bool) -> None:
@@ -92,20 +99,22 @@ def _suggest(arguments: Sequence[str], error: WeightsUnavailable) -> None:
         words = [named.sub(other, word) for word in arguments]
         if words == list(arguments):  # the recipe names it
             words += ["--swap", f"{error.backbone}={other}"]
-        log.info("  eventrec %s", shlex.join(words))
+        log.info("  eventrec %s", shell_words(*words))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)  # torchrun
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        encoding = None if sys.stdout.isatty() else "utf-8"  # as in the files that we write
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"  # as in the files that we write
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.filterwarnings("ignore", module="PIL")  # on photos that are read, or else reported
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # tidies partial files
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(options.with_values(arguments), prog_name="eventrec")
+        with explain_gpu_memory():
+            app(options.with_values(arguments), prog_name="eventrec")
     except EventrecError as error:
         log.error("Error: %s", error)
         if isinstance(error, WeightsUnavailable):
