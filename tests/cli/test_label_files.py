@@ -27,11 +27,10 @@ def answers(cli):
 
 @pytest.mark.parametrize("output", ["e.csv", "out/e.csv", "link/e.csv"])
 def test_predictions_are_a_label_file_from_any_folder(cli, colours, photos, output, monkeypatch):
-    painted("out/set/red0.png", "white")  # what the path would mean from the file's folder
-    Path("link").symlink_to("out/set")
+    Path("real").mkdir(), Path("link").symlink_to("real")
     cli("predict", "set", *colours, "--output", output)
     file = Path(output).absolute()
-    painted("elsewhere/set/red0.png", "black")
+    Path("elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
     cli("run", file, "--backbone", "toy-colours", "--out", "run", "--strict")
     cli("evaluate", file, "--model", "run", "--strict")
@@ -51,10 +50,10 @@ def test_corrected_predictions_overrule_the_model(cli, colours):
 def test_predictions_redirected_into_another_folder(cli, colours, photos):
     Path("out").mkdir()
     Path("out/e.csv").write_text(cli("predict", "set", *colours, "--format", "csv").out)
-    assert "start from here" in cli("labels", "import", "out/e.csv", "--strict").err
+    cli("labels", "import", "out/e.csv", "--strict")
     assert answers(cli) == photos
     painted("out/set/blue0.png", "white")
-    assert "is read as" in cli("labels", "import", "out/e.csv").err
+    assert "fit both" in cli("labels", "import", "out/e.csv", code=1).err
 
 
 def test_another_label_file_never_takes_photos_from_the_current_folder(cli, photos):

@@ -14,7 +14,7 @@ from eventrec.inference.options import RunKeywords
 from eventrec.photos.find import is_photo
 from eventrec.plugin.hooks import Kind
 from eventrec.plugin.registry import registry
-from eventrec.table_reader import WORKBOOK_SUFFIXES, refuse_workbook
+from eventrec.table_reader import WORKBOOK_SUFFIXES
 from eventrec.tables import TextFormat
 from eventrec.terminal import log
 from eventrec.words.lists import VOCABULARIES, Described, described, vocabulary
@@ -219,8 +219,6 @@ def refuse_to_overwrite_data(output: Path) -> None:
 def labelled_set(data: Path | None, dataset: str | None) -> Path:
     if data and dataset:
         raise UsageError("Give DATA or --dataset, not both.")
-    if data:
-        refuse_workbook(data)
     folder = data or eventrec.dataset(dataset or "example")
     if not (data or dataset):
         log.info("No DATA given, so this uses the built-in example: drawn pictures in %s.", folder)

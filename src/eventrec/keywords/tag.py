@@ -126,7 +126,7 @@ def write_keywords(
         if file.photo not in guesses:
             continue
         wanted, inside = set(rule(policy, file)(file.tagged.kept)), set(file.tagged.embedded)
-        if _is_right(file.tagged, wanted, writer.choices):
+        if _is_right(file.tagged, wanted, writer.choices) and not writer.has_rival(file.found):
             job.actions["keep"] += 1
         else:
             to_edit.append(file.path)

@@ -16,6 +16,7 @@ from eventrec.keywords.naming import Folder, is_owner, name_to_create
 from eventrec.keywords.programs import Naming, Program
 from eventrec.keywords.sidecars import Action, Rule, Sidecar
 from eventrec.library.catalogue import Tagged
+from eventrec.library.survey import Found
 from eventrec.photos.find import LeftOut
 from eventrec.photos.metadata.embedded import read_blocks
 from eventrec.photos.metadata.fields import FIELDS, Keyword
@@ -61,6 +62,12 @@ class Writer:
 
     def embeds(self, photo: Path) -> bool:
         return self.embedder is not None and can_embed(photo)
+
+    def has_rival(self, file: Found) -> bool:
+        """Whether another photo, perhaps a new one, has a claim to this one's photo.xmp."""
+        if all(name.startswith(file.name) for name in file.companions):
+            return False
+        return self._folder(file.parent).names_for(file.name).contested
 
     def write(self, photo: Path, rule: Rule, tagged: Tagged) -> list[Keyword] | None:
         """Gives the keywords that the photo now has, or None if one of its files was skipped."""

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from eventrec.errors import EventrecError, listed
 from eventrec.photos.find import SUFFIXES, LeftOut, is_photo
 from eventrec.table_reader import Row, parse_csv, read_without_comments, separator_next_to
-from eventrec.terminal import log
 from eventrec.words.lists import class_name, plain_punctuation
 
 FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".lst")
@@ -125,21 +124,22 @@ def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
 def _start_of_predictions(file: Path, names: list[str]) -> Path:
     """The folder that the relative paths in a file of `predict` start from.
 
-    After `predict ... > out/e.csv` that is the current folder, since `predict` can't know where
-    its output goes. One folder holds for all rows, so that two sets of photos are never mixed.
+    They start where `predict` ran: at the file's folder, the current one, or one above the file.
+    One folder holds for all rows, so that two sets of photos are never mixed.
     """
     relative = [name for name in names if not os.path.isabs(name)]
-    here = [name for name in relative if os.path.exists(_locate(Path(), name))]
-    if not here or file.parent.samefile("."):
-        return file.parent
-    if not any(os.path.exists(_locate(file.parent, name)) for name in relative):
-        log.warning("The paths in %s match nothing from its folder, so they start from here.", file)
-        return Path()
-    log.warning(
-        "In %s, %s is read as %s; if it means the photo in the current folder, move the file here.",
-        *(file, here[0], file.parent / here[0]),
-    )
-    return file.parent
+    folders = (file.parent, Path(), *Path(os.path.abspath(file)).parents[1:])
+    fitting: dict[str, Path] = {}
+    for folder in folders:
+        if any(os.path.exists(_locate(folder, name)) for name in relative):
+            fitting.setdefault(os.path.realpath(folder), folder)
+    first, *others = fitting.values() or [file.parent]
+    if others and not file.parent.samefile("."):
+        raise EventrecError(
+            f"The paths in {file} fit both {first.absolute()} and {others[0].absolute()}; "
+            "move it to the folder in which `predict` ran, and run this there."
+        )
+    return first
 
 
 def _is_checked(cell: str, where: str) -> bool:

@@ -1,7 +1,6 @@
 """Predictions as a table, CSV or JSON lines, a row at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +20,6 @@ def save_predictions(
     form: Format,
     explained: bool = False,
 ) -> None:
-    if form == "csv" and path.parent.resolve() != Path.cwd():
-        # It is a label file, whose relative paths would start from its own folder.
-        predictions = (replace(row, path=row.path.absolute()) for row in predictions)
     if form == "chalearn":
         with atomic(path) as partial:
             write_submission(predictions, classes, partial)

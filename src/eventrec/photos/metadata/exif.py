@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from PIL import Image
+from PIL import Image, TiffTags
 from PIL.ExifTags import GPS, IFD, Base
 
 from eventrec.photos.metadata.capture import MAX_OFFSET, Capture
@@ -16,7 +16,7 @@ _ZONE_STEP = 15 * 60  # every time zone is a multiple of this from UTC
 RATING = 0x4746
 _MAIN_TAGS = {
     *(Base.Make, Base.Model, Base.Orientation, Base.DateTimeOriginal, Base.XMLPacket),
-    *(Base.ImageDescription, Base.Artist, Base.Copyright, RATING, Base.XPKeywords),
+    *(Base.ImageDescription, Base.Artist, Base.Copyright, RATING, Base.XPKeywords, Base.IPTCNAA),
 }
 
 
@@ -31,13 +31,13 @@ class Exif:
     def of(cls, loaded: Image.Exif) -> Self:
         """Pillow reads tags on demand, so their file must still be open."""
         exif = cls()
+        if directory := loaded._info:
+            # Photoshop declares this block as numbers, of which Pillow would give only the first.
+            directory.tagtype[Base.IPTCNAA] = TiffTags.UNDEFINED
         # On damaged metadata Pillow raises errors of every type.
         for tag in _MAIN_TAGS.intersection(loaded):
             with suppress(Exception):
                 exif.tags[tag] = loaded[tag]
-        with suppress(Exception):
-            # Photoshop declares this block as numbers, of which Pillow would give only the first.
-            exif.tags[Base.IPTCNAA] = loaded._info._tagdata[Base.IPTCNAA]  # type: ignore[union-attr]
         with suppress(Exception):
             exif.tags = loaded.get_ifd(IFD.Exif) | exif.tags
         with suppress(Exception):

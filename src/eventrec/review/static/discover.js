@@ -46,7 +46,7 @@ export const focus = () => element.focus();
 async function onsubmit(event) {
   event.preventDefault();
   const names = [];
-  for (const name of input.value.split(","))
+  for (const name of input.value.split(/[,;，；、]/))
     if (name.trim()) names.push(await addEvent(name.trim()));
   input.value = "";
   if (names.length) router.go({ view: "event", event: names[0] });
