@@ -15,6 +15,8 @@ from eventrec.keywords.embedding.exiftool import ExifTool
 _WITH_IPTC = ("JPEG", "MPO", "TIFF")
 _HEIF = ("HEIC", "HEIF")
 _WRITABLE = (*_WITH_IPTC, *_HEIF, "DNG", "PNG", "APNG")
+# Maker notes may say where in the file a preview or a recipe is, after a JPEG's image.
+_POINTERS = ("PreviewImageStart", "PreviewImage", "VRDOffset", "OriginalDecisionDataOffset")
 _RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 
 
@@ -26,11 +28,13 @@ class Blocks:
     xmp: bytes
     iptc: bytes | None  # None where it is to be left alone
     iptc_digest: str  # Photoshop's MD5 of the IPTC block, when it last agreed with the XMP
+    has_pointers: bool
 
 
 def read_blocks(exiftool: ExifTool, photo: Path) -> Blocks:
     """`photo` is in ExifTool's folder."""
-    wanted = ["-FileType", "-XMP", "-IPTC", "-IPTCDigest", "-Error"]
+    wanted = ["-FileType", "-XMP:XMP", "-IPTC:IPTC", "-IPTCDigest", "-Error"]
+    wanted += [f"-MakerNotes:{name}" for name in _POINTERS]
     answer = exiftool.read(["-X", "-b", "-a", "-e", *wanted, photo.name])
     found: dict[str, list[bytes]] = {}
     for tag in etree.fromstring(answer, etree.XMLParser(huge_tree=True)).iterfind("*/*"):
@@ -48,9 +52,12 @@ def read_blocks(exiftool: ExifTool, photo: Path) -> Blocks:
     xmp, iptc = set(found.get("XMP", [b""])), set(found.get("IPTC", [b""]))
     if len(xmp) > 1:
         raise ValueError("it has several XMP packets that differ")
-    digest = found.get("IPTCDigest", [b""])[0].decode()
     return Blocks(
-        kind, xmp.pop(), iptc.pop() if kind in _WITH_IPTC and len(iptc) == 1 else None, digest
+        format=kind,
+        xmp=xmp.pop(),
+        iptc=iptc.pop() if kind in _WITH_IPTC and len(iptc) == 1 else None,
+        iptc_digest=found.get("IPTCDigest", [b""])[0].decode(),
+        has_pointers=any(value != b"0" for name in _POINTERS for value in found.get(name, ())),
     )
 
 
@@ -71,15 +78,17 @@ def write_blocks(exiftool: ExifTool, photo: Path, old: Blocks, new: Blocks, copy
         # A digest that doesn't match tells Adobe's programs to prefer IPTC, so keep its meaning.
         if old.iptc_digest == _md5(old.iptc):
             arguments.append(f"-Photoshop:IPTCDigest={_md5(iptc)}")
+    if old.has_pointers:  # otherwise a JPEG's EXIF is copied byte for byte
+        arguments.append("-ForceWrite=EXIF")  # last: ExifTool 12.57 dies if a deletion follows it
     with copy.open("wb") as output:
         exiftool.run([*arguments, "-o", "-", photo.name], output)
 
 
 def _assign(exiftool: ExifTool, name: str, block: bytes) -> str:
     if not block:
-        return f"-{name}="
+        return f"-{name}:all="
     (exiftool.folder / name).write_bytes(block)
-    return f"-{name}<={name}"
+    return f"-{name}:{name}<={name}"
 
 
 def _md5(block: bytes) -> str:

@@ -9,6 +9,7 @@ from eventrec.keywords.embedding.iptc import Changes, Iptc
 from eventrec.keywords.ledger import Ledger
 from eventrec.keywords.sidecars import Rule
 from eventrec.photos.metadata.fields import FLAT, Keyword, spell
+from eventrec.photos.metadata.iptc import without_controls
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 _ITSELF = ""  # the photo's name in a record that is inside it
@@ -29,6 +30,8 @@ def edited(
     old: Blocks, in_iptc: Sequence[str], rule: Rule, fields: Sequence[str]
 ) -> tuple[Blocks, list[Keyword]]:
     packet = _parse(old.xmp)
+    with suppress(ValueError):  # ExifTool finds blocks that Pillow doesn't
+        in_iptc = [*in_iptc, *filter(None, map(without_controls, Iptc(old.iptc or b"").keywords()))]
     changed, keywords = set_keywords(packet, in_iptc, rule, fields)
     if not changed:
         return old, keywords
@@ -39,7 +42,6 @@ def edited(
 
 
 def _parse(xmp: bytes) -> Packet:
-    xmp = xmp.rstrip(b"\0 \t\r\n")
     try:
         return Packet.parse(xmp) if xmp else Packet.parse()
     except BadXmp as error:

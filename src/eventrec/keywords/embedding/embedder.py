@@ -1,7 +1,9 @@
 """Changes eventrec's keywords inside a photo: it writes a copy, checks it, and swaps it in."""
 
+import ctypes
 import os
 import shutil
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,8 +22,8 @@ from eventrec.photos.metadata.read import read_inside
 from eventrec.photos.metadata.record import ADDED
 from eventrec.photos.metadata.xmp import Packet
 
-_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".png", ".dng")
-_SUFFIXES += (".heic", ".heif", ".hif")
+_JPEG, _HEIF = (".jpg", ".jpeg", ".jpe", ".jfif"), (".heic", ".heif", ".hif")
+_SUFFIXES = (*_JPEG, *_HEIF, ".tif", ".tiff", ".png", ".dng")
 
 
 def can_embed(photo: Path) -> bool:
@@ -107,14 +109,23 @@ class Embedder:
         status = photo.stat()
         with atomic(photo) as written:
             written.touch(0o600)  # the photo may be private
-            shutil.copyfile(copy, written)
+            with copy.open("rb") as checked, written.open("wb") as file:
+                shutil.copyfileobj(checked, file)
+            _copy_mac_attributes(photo, written)
             copy_attributes(photo, written)
             if self.keep_times:
                 os.utime(written, ns=(status.st_atime_ns, status.st_mtime_ns))
-            with written.open("rb+") as file:  # this is slow, so it comes before the last check
-                os.fsync(file.fileno())
+            with written.open("rb+") as synced:  # this is slow, so it comes before the last check
+                os.fsync(synced.fileno())
             if file_stamp(photo) != stamp:
                 raise ValueError("another program changed it meanwhile")
+
+
+def _copy_mac_attributes(old: Path, new: Path) -> None:
+    """Finder's tags and comments are extended attributes, which Python reaches only on Linux."""
+    if sys.platform == "darwin":
+        acl, extended_attributes = 1, 4  # as in copyfile.h
+        ctypes.CDLL(None).copyfile(bytes(old), bytes(new), None, acl | extended_attributes)
 
 
 def _check_extended_xmp(text: bytes) -> None:

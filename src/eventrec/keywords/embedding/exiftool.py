@@ -94,5 +94,6 @@ class ExifTool:
 
     def close(self) -> None:
         self.running = False
-        with self._messages, self._process:  # closes the pipes, and waits
+        self._messages.close()
+        with self._process:  # closes the pipes, and waits
             pass
