@@ -118,6 +118,11 @@ def copy_attributes(old: Path, new: Path) -> None:
             for name in os.listxattr(old):
                 with suppress(OSError):
                     os.setxattr(new, name, os.getxattr(old, name))
+    elif sys.platform == "darwin":  # where Python has no functions for Finder's tags and comments
+        import ctypes
+
+        acl, extended_attributes = 1, 4  # as in copyfile.h
+        ctypes.CDLL(None).copyfile(bytes(old), bytes(new), None, acl | extended_attributes)
 
 
 def set_owner_and_mode(path: Path, owner: os.stat_result, mode: int) -> None:

@@ -1,9 +1,7 @@
 """Changes eventrec's keywords inside a photo: it writes a copy, checks it, and swaps it in."""
 
-import ctypes
 import os
 import shutil
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -111,7 +109,6 @@ class Embedder:
             written.touch(0o600)  # the photo may be private
             with copy.open("rb") as checked, written.open("wb") as file:
                 shutil.copyfileobj(checked, file)
-            _copy_mac_attributes(photo, written)
             copy_attributes(photo, written)
             if self.keep_times:
                 os.utime(written, ns=(status.st_atime_ns, status.st_mtime_ns))
@@ -119,13 +116,6 @@ class Embedder:
                 os.fsync(synced.fileno())
             if file_stamp(photo) != stamp:
                 raise ValueError("another program changed it meanwhile")
-
-
-def _copy_mac_attributes(old: Path, new: Path) -> None:
-    """Finder's tags and comments are extended attributes, which Python reaches only on Linux."""
-    if sys.platform == "darwin":
-        acl, extended_attributes = 1, 4  # as in copyfile.h
-        ctypes.CDLL(None).copyfile(bytes(old), bytes(new), None, acl | extended_attributes)
 
 
 def _check_extended_xmp(text: bytes) -> None:

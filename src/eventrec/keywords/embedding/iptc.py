@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple
 
 import msgspec
 
+from eventrec.photos.metadata.iptc import Dataset, datasets
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 RECORD = "eventrec:Iptc"
@@ -37,33 +37,15 @@ class Changes(msgspec.Struct, omit_defaults=True):
             packet.add(RECORD, msgspec.json.encode(self).decode())
 
 
-class _Dataset(NamedTuple):
-    tag: tuple[int, int]
-    length: bytes  # as it is written
-    value: bytes
-
-
 class Iptc:
     """Raises ValueError for a block that is damaged. An empty one stands for none."""
 
     def __init__(self, block: bytes):
-        self._datasets: list[_Dataset] = []
-        at, end = 0, len(block.rstrip(b"\0"))
-        while at < end:
-            start, size = at + 5, int.from_bytes(block[at + 3 : at + 5])
-            if size & 0x8000:  # the rest of it is the number of bytes in the real size
-                start += size & 0x7FFF
-                size = int.from_bytes(block[at + 5 : start])
-            if block[at] != 0x1C or start + size > len(block):
-                raise ValueError("its IPTC block is damaged")
-            tag = (block[at + 1], block[at + 2])
-            self._datasets.append(_Dataset(tag, block[at + 3 : start], block[start : start + size]))
-            at = start + size
-        self._padding = len(block) - at
+        self._datasets = list(datasets(block))
+        self._padding = len(block) - sum(len(bytes(dataset)) for dataset in self._datasets)
 
     def __bytes__(self) -> bytes:
-        parts = [bytes((0x1C, *tag)) + length + value for tag, length, value in self._datasets]
-        return b"".join(parts) + bytes(self._padding)
+        return b"".join(map(bytes, self._datasets)) + bytes(self._padding)
 
     def keywords(self) -> list[str]:
         return [self._decode(value) for value in self._values(_KEYWORD)]
@@ -112,7 +94,7 @@ class Iptc:
         """After the last of its kind, or else in the order of the tags."""
         tags = list(enumerate((dataset.tag for dataset in self._datasets), 1))
         places = [n for n, other in tags if other == tag] or [n for n, other in tags if other < tag]
-        self._datasets.insert(max(places, default=0), _Dataset(tag, len(value).to_bytes(2), value))
+        self._datasets.insert(max(places, default=0), Dataset(tag, len(value).to_bytes(2), value))
 
     def _remove(self, names: Sequence[str]) -> None:
         unwanted = {value for value in self._values(_KEYWORD) if self._decode(value) in names}

@@ -2,28 +2,50 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 KEYWORDS = 25
 PHOTOSHOP_RESOURCE = 0x0404  # where a JPEG file has the block
-_APPLICATION_RECORD = 2
+_MARKER, _APPLICATION_RECORD = 0x1C, 2
 _RESOURCE = re.compile(rb"8BIM\x04\x04\0\0....", re.DOTALL)  # with no name, and its length
 
 Iptc = dict[int, list[str]]  # the application record's texts, by their numbers
 
 
+class Dataset(NamedTuple):
+    tag: tuple[int, int]  # the number of its record, and its own
+    length: bytes  # as it is written
+    value: bytes
+
+    def __bytes__(self) -> bytes:
+        return bytes((_MARKER, *self.tag)) + self.length + self.value
+
+
+def datasets(block: bytes) -> Iterator[Dataset]:
+    """Raises ValueError when it comes to damage. Zeros at the end are padding."""
+    at, end = 0, len(block.rstrip(b"\0"))
+    while at < end:
+        start, size = at + 5, int.from_bytes(block[at + 3 : at + 5])
+        if size & 0x8000:  # the rest of it is the number of bytes in the real size
+            start += size & 0x7FFF
+            size = int.from_bytes(block[at + 5 : start])
+        if block[at] != _MARKER or start + size > len(block):
+            raise ValueError("its IPTC block is damaged")
+        tag = (block[at + 1], block[at + 2])
+        yield Dataset(tag, block[at + 3 : start], block[start : start + size])
+        at = start + size
+
+
 def parse_iptc(block: bytes) -> Iptc:
     """Reads up to the first damage. The block may be inside Photoshop's resources."""
-    resource = _RESOURCE.search(block) if not block.startswith(b"\x1c") else None
-    start, found = resource.end() if resource else 0, defaultdict(list)
-    while block[start : start + 1] == b"\x1c" and start + 5 <= len(block):
-        record, number = block[start + 1], block[start + 2]
-        length, start = int.from_bytes(block[start + 3 : start + 5]), start + 5
-        if length & 0x8000:  # then the rest is the size of a longer length
-            size = length & 0x7FFF
-            length, start = int.from_bytes(block[start : start + size]), start + size
-        if record == _APPLICATION_RECORD and (text := decoded(block[start : start + length])):
-            found[number].append(text)
-        start += length
+    resource = _RESOURCE.search(block) if not block.startswith(bytes([_MARKER])) else None
+    found = defaultdict(list)
+    with suppress(ValueError):
+        for (record, number), _, value in datasets(block[resource.end() :] if resource else block):
+            if record == _APPLICATION_RECORD and (text := decoded(value)):
+                found[number].append(text)
     return dict(found)
 
 
