@@ -52,6 +52,9 @@ def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
             "or give a CSV file with the columns path and label."
         )
     train = [entry for entry in labelled if entry.split != "val"]
+    # Only from training: to drop scored photos would change the user's benchmark.
+    if train and not (train := without_disputed(train, left_out)):
+        raise EventrecError(f"Every photo in {data} has two labels; keep each in one class.")
     val = [entry for entry in labelled if entry.split == "val"]
     return LabelledSet(train, val, test, _empty_classes(data, train, left_out))
 
@@ -65,7 +68,7 @@ def _empty_classes(data: Path, train: Sequence[Entry], left_out: LeftOut) -> lis
         return []
     beside = entries(data.joinpath(*folders[:-1]))
     passed_over = left_out.foreign | left_out.repeated
-    readable = (Path(e) for e in beside if os.path.isdir(e) and os.access(e, os.R_OK))
+    readable = (Path(e) for e in beside if os.path.isdir(e) and Path(e) not in left_out.skipped)
     empty = (
         folder.name
         for folder in readable
@@ -88,9 +91,6 @@ def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
         )
     if not found:
         raise no_photos(data, left_out)
-    found = without_disputed(found, left_out)
-    if not found:
-        raise EventrecError(f"Every photo in {data} has two labels; keep each in one class.")
     return found
 
 

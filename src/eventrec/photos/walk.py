@@ -55,16 +55,17 @@ class Walk:
         if real not in self._named and has_foreign_contents(real.name, names):
             self._left_out.foreign.add(folder)
             return
+        links = {entry.name for entry in entries if entry.is_symlink()}
         # For a link that leads nowhere, `entry.is_dir` may raise and `isdir` doesn't.
-        folders = [e.name for e in entries if (os.path.isdir(e) if e.is_symlink() else e.is_dir())]
-        inner = self._choose(folder, real, folders, names, above)
+        folders = [e.name for e in entries if (os.path.isdir(e) if e.name in links else e.is_dir())]
+        inner = self._choose(folder, real, folders, names, above) if folders else {}
         not_files = set(folders)
         for entry in entries:
             name = entry.name
             if name in inner:
                 yield from self._visit(folder / name, inner[name], above)
             elif name not in not_files and not is_hidden(name):
-                is_there = not entry.is_symlink() or leads_somewhere(entry.path, self._left_out)
+                is_there = name not in links or leads_somewhere(entry.path, self._left_out)
                 if is_there and self._wanted(name):
                     yield entry.path
 
@@ -75,7 +76,8 @@ class Walk:
         targets, links = {}, []
         for name in folders:
             path = parent / name
-            target = _real(path)
+            # Resolving takes a system call for each folder of the path.
+            target = _real(path) if os.name == "nt" or path.is_symlink() else real / name
             is_link = target != real / name  # this holds for Windows's junctions too
             if has_foreign_name(name) or is_session_bin(name, beside):
                 if target not in self._named:
