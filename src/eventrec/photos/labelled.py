@@ -41,7 +41,8 @@ class LabelledSet:
         return next(((name, photos) for name, photos in splits if photos), None)
 
 
-def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
+def read_set(data: Path, left_out: LeftOut, *, for_training: bool = True) -> LabelledSet:
+    """`for_training` leaves out the training photos that have two labels."""
     found = read_entries(data, left_out)
     test = [entry for entry in found if entry.split == "test"]
     labelled = [entry for entry in found if entry.split != "test" and entry.label]
@@ -53,7 +54,7 @@ def read_set(data: Path, left_out: LeftOut) -> LabelledSet:
         )
     train = [entry for entry in labelled if entry.split != "val"]
     # Only from training: to drop scored photos would change the user's benchmark.
-    if train and not (train := without_disputed(train, left_out)):
+    if for_training and train and not (train := without_disputed(train, left_out)):
         raise EventrecError(f"Every photo in {data} has two labels; keep each in one class.")
     val = [entry for entry in labelled if entry.split == "val"]
     return LabelledSet(train, val, test, _empty_classes(data, train, left_out))
