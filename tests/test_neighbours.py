@@ -17,7 +17,8 @@ def drawn(*shape, seed=0):
 
 @pytest.mark.parametrize("count", [1, 6, 40, 500])
 def test_nearest_is_a_full_sort(count, monkeypatch):
-    monkeypatch.setattr(neighbours, "BLOCK_VALUES", 1)
+    monkeypatch.setattr(neighbours, "BLOCK_VALUES", 5000)
+    monkeypatch.setattr(neighbours, "BLOCK_ROWS", 32)
     queries, known = drawn(600, 8).double(), drawn(90, 8, seed=1).double()
     products, rows = (queries @ known.T).sort(descending=True)
     found = neighbours.nearest(queries, known, count)

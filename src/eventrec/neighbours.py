@@ -1,7 +1,7 @@
 """Nearest neighbours and k-means, on the CPU. Importing this doesn't load torch.
 
-They are in torch because faiss brings a second OpenMP library, which crashes the process on macOS
-and Windows. Only this module may import faiss, and only on Linux.
+They use torch and NumPy, because faiss brings a second OpenMP library, which crashes the process on
+macOS and Windows. Only this module may import faiss, and only on Linux.
 """
 
 from __future__ import annotations
@@ -9,14 +9,12 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from eventrec import matrices
-
 if TYPE_CHECKING:
     from torch import Tensor
 
-BLOCK_VALUES = 2**20  # products held at once, so that they stay in the processor's cache
-LEAST_BLOCK = 256  # queries at once, however many rows there are: each block reads them all
-FEW = 16  # results, up to which a pass for each is quicker than torch's topk
+BLOCK_VALUES = 2**21  # products held at once, so that they stay in the processor's cache
+BLOCK_ROWS = 4096  # that a query is compared with at once
+FEW = 32  # results, up to which a pass for each is quicker than torch's topk
 PROBED_CELLS = 16
 ROWS_PER_CELL = 256  # that the cells' centres are fitted on
 
@@ -29,13 +27,19 @@ def nearest(queries: Tensor, known: Tensor, count: int) -> tuple[Tensor, Tensor]
     import torch
 
     count = min(count, len(known))
+    if len(known) > BLOCK_ROWS:
+        parts = [nearest(queries, part, count) for part in known.split(BLOCK_ROWS)]
+        products, kept = _largest(torch.cat([products for products, _ in parts], 1), count)
+        rows = torch.cat([rows + n * BLOCK_ROWS for n, (_, rows) in enumerate(parts)], 1)
+        return products, rows.gather(1, kept)
     products = queries.new_empty(len(queries), count)
     rows = torch.empty(len(queries), count, dtype=torch.long)
-    size = max(LEAST_BLOCK, BLOCK_VALUES // max(1, len(known)))
+    size = BLOCK_VALUES // max(1, len(known))
     for start in range(0, len(queries), size):
         block = slice(start, start + size)
+        values = queries[block].numpy() @ known.numpy().T  # faster than torch on AMD's CPUs
         # Filled in place, since many small result tensors would fragment the heap.
-        products[block], rows[block] = _largest(queries[block] @ known.T, count)
+        products[block], rows[block] = _largest(torch.from_numpy(values), count)
     return products, rows
 
 
@@ -89,7 +93,7 @@ def _by_cell(chosen: Tensor, cells: int) -> tuple[Tensor, ...]:
     """From each row's cells (N, P), each cell's rows."""
     flat = chosen.flatten()
     rows = flat.argsort(stable=True).floor_divide_(chosen.shape[1])
-    return rows.split(flat.bincount(minlength=cells).tolist())
+    return tuple(rows.split(flat.bincount(minlength=cells).tolist()))
 
 
 def kmeans(rows: Tensor, count: int, steps: int, seed: int) -> Tensor:
@@ -112,9 +116,11 @@ def _nearest_centres(rows: Tensor, centres: Tensor) -> Tensor:
     """(N,), by Euclidean distance. The least |x - c|^2 is at the greatest x.c - |c|^2 / 2."""
     import torch
 
-    offsets = -0.5 * centres.square().sum(1)
-    chosen = torch.empty(len(rows), dtype=torch.long)
-    size = max(LEAST_BLOCK, BLOCK_VALUES // len(centres))
-    for block, out in zip(rows.split(size), chosen.split(size), strict=True):
-        out[:] = _largest(matrices.products(block, centres).add_(offsets), 1)[1][:, 0]
-    return chosen
+    # In NumPy, whose argmax is vectorised.
+    axes, offsets = centres.numpy().T, 0.5 * centres.square().sum(1).numpy()
+    chosen = []
+    for block in rows.split(1024):
+        products = block.numpy() @ axes
+        products -= offsets
+        chosen.append(torch.from_numpy(products.argmax(1)))
+    return torch.cat(chosen)

@@ -1,7 +1,6 @@
 """All that a plugin imports. Importing it loads neither torch nor NumPy."""
 
 from eventrec.errors import EventrecError, UsageError, reason, unknown
-from eventrec.matrices import products, summed_products
 from eventrec.neighbours import kmeans, nearest
 from eventrec.plugin.calibration import fit_temperature, smoothed_losses, stratified_folds
 from eventrec.plugin.hooks import Component, hookimpl
@@ -30,6 +29,7 @@ from eventrec.plugin.interfaces import (
     TextEncoder,
     UsesText,
 )
+from eventrec.plugin.matrices import products, summed_products
 from eventrec.plugin.options import Count, Positive
 from eventrec.plugin.weights.formats import load_weights, read_weights
 from eventrec.plugin.weights.hub import hub_file, without_telemetry
