@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-real lint docs
+.PHONY: demo test test-real test-catalogues lint docs
 
 demo: $(VENV)/installed
 	$(BIN)/eventrec run
@@ -13,6 +13,10 @@ test: $(VENV)/installed
 # Downloads SigLIP 2's weights.
 test-real: $(VENV)/installed
 	$(BIN)/pytest tests/real
+
+# Runs darktable and digiKam. tests/catalogues/conftest.py lists the packages to install.
+test-catalogues: $(VENV)/installed
+	$(BIN)/pytest tests/catalogues
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
