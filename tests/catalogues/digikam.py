@@ -34,7 +34,8 @@ QUERIES = (
        JOIN ImageTags ON imageid = Images.id JOIN Tags tag ON tag.id = tagid
        LEFT JOIN Tags parent ON parent.id = tag.pid""",
 )
-SAVED = ("Tags", "EXIF Comments", "Rating", "Color Label", "Pick Label", "Template")
+# Not "Color Label": digiKam saves that as photoshop:Urgency too, and reads it back as stars.
+SAVED = ("Tags", "EXIF Comments", "Rating", "Pick Label", "Template")
 
 
 class Digikam(Catalogue):
