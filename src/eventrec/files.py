@@ -34,10 +34,10 @@ def cache_folder() -> Path:
     return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("eventrec")
 
 
-def open_regular(path: Path) -> BufferedReader:
-    if not stat.S_ISREG(path.stat().st_mode):  # reading a pipe or a device might never end
+def open_regular(path: StrPath) -> BufferedReader:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # reading a pipe or a device might never end
         raise OSError(errno.EINVAL, "not a regular file", str(path))
-    return path.open("rb")
+    return open(path, "rb")
 
 
 def sha256(path: Path) -> str:
@@ -127,7 +127,8 @@ def copy_attributes(old: Path, new: Path) -> None:
 
 def set_owner_and_mode(path: Path, owner: os.stat_result, mode: int) -> None:
     """As far as the file system and this user's rights allow."""
-    if sys.platform != "win32":
+    now = path.stat()
+    if sys.platform != "win32" and (now.st_uid, now.st_gid) != (owner.st_uid, owner.st_gid):
         for user in (owner.st_uid, -1):  # a member of the group can set that alone
             with suppress(OSError):
                 os.chown(path, user, owner.st_gid)

@@ -137,3 +137,10 @@ def test_running_out_of_memory_in_fine_tuning(step, example, monkeypatch):
     recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings={"finetune.steps": 1})
     with pytest.raises(GpuOutOfMemory):
         eventrec.fit(example, recipe)
+
+
+@pytest.mark.parametrize("step", [(Fisher, "accumulate"), (torch.Tensor, "to")])
+def test_running_out_of_memory_with_a_saved_model(step, model_file, example, monkeypatch):
+    monkeypatch.setattr(*step, raising(torch.OutOfMemoryError()))
+    with pytest.raises(GpuOutOfMemory):
+        list(eventrec.load(model_file).predict(example))

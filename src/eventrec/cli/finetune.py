@@ -1,6 +1,5 @@
 """eventrec finetune"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,7 +11,7 @@ from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
-from eventrec.terminal import log
+from eventrec.terminal import log, shell_words
 
 
 @runs_networks
@@ -56,5 +55,5 @@ def finetune(
         **running,
     )
     show_evaluation(result)
-    log.info("Next: eventrec run DATA --backbone %s", shlex.quote(str(output)))
+    log.info("Next: eventrec run DATA --backbone %s", shell_words(output))
     finish(result.left_out, strict)

@@ -1,14 +1,12 @@
 """eventrec learn"""
 
-import shlex
-
 import eventrec
 from eventrec.cli import options
 from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
-from eventrec.terminal import log
+from eventrec.terminal import log, shell_words
 
 
 @runs_networks
@@ -37,5 +35,5 @@ def learn(
     else:
         log.warning("There are no figures, since no answer gives a photo of these events.")
     log.info("Saved the model in %s.", out)
-    log.info("Next: eventrec suggest --model %s", shlex.quote(str(out)))
+    log.info("Next: eventrec suggest --model %s", shell_words(out))
     finish(done.left_out, strict)

@@ -1,13 +1,12 @@
 """eventrec new-plugin"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 import eventrec
-from eventrec.terminal import log
+from eventrec.terminal import log, shell_words
 
 
 def new_plugin(
@@ -21,7 +20,7 @@ def new_plugin(
     ] = None,
 ) -> None:
     """Write an installable package with a small working component and its test."""
-    folder = shlex.quote(str(eventrec.new_plugin(name, kind, out).absolute()))
+    folder = shell_words(eventrec.new_plugin(name, kind, out).absolute())
     log.info("Wrote the package. Next:")
     log.info("  pip install --editable %s", folder)
     log.info("  python -m pytest %s", folder)

@@ -1,6 +1,5 @@
 """eventrec run"""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -12,7 +11,7 @@ from eventrec.cli.running import runs_networks
 from eventrec.cli.show import finish, show_evaluation
 from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
-from eventrec.terminal import log
+from eventrec.terminal import log, shell_words
 
 
 @runs_networks
@@ -83,5 +82,5 @@ def run(
     )
     show_evaluation(result.evaluation)
     log.info("Saved the model, metrics, predictions and report.html in %s.", out)
-    log.info("Next: eventrec predict PHOTOS --model %s", shlex.quote(str(out)))
+    log.info("Next: eventrec predict PHOTOS --model %s", shell_words(out))
     finish(result.evaluation.left_out, strict)

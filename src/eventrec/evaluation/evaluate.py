@@ -20,7 +20,7 @@ def evaluate(
     """Score a model on the set's test split, else its val split, else all of it."""
     check_out(out, force, METRICS, PREDICTIONS, REPORT)
     left_out = LeftOut()
-    photos = read_set(Path(data), left_out)
+    photos = read_set(Path(data), left_out, for_training=False)
     name, scored = photos.held_out() or ("all", photos.train)
     if not scored:
         raise EventrecError(f"No photo in {data} has a label; `eventrec predict` needs none.")

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from eventrec.errors import EventrecError, explain_gpu_memory
+from eventrec.errors import EventrecError
 from eventrec.files import fingerprint
 from eventrec.fitting.encoders import fit_encoders
 from eventrec.inference.cache import scratch_cache
@@ -28,7 +28,7 @@ def encode_all(
     pipeline: Pipeline, paths: Sequence[Path], title: str, left_out: LeftOut, seed: int = 0
 ) -> Iterator[EncodedSet]:
     """Encoders that are not fitted yet are fitted on these photos, with this seed."""
-    with explain_gpu_memory(), ExitStack() as stack:
+    with ExitStack() as stack:
         cache = stack.enter_context(pipeline.cache())
         # Beside the cache where it can be, since the system's temporary folder is often in memory.
         folder = cache.folder if cache and cache.writable else None

@@ -50,7 +50,7 @@ def zero_shot(
     if data is None:
         names = names.among(())
     else:
-        photos = read_set(Path(data), LeftOut())
+        photos = read_set(Path(data), LeftOut(), for_training=False)
         found = {e.label for e in photos.train + photos.val + photos.test if e.label}
         names = names.among(found, photos.empty)
     classes = sorted({*found, *names.described}) if found else list(names.described)

@@ -1,6 +1,7 @@
 """A photo's metadata as XMP properties: what a new sidecar would hide if it didn't repeat it."""
 
 import re
+from collections.abc import Hashable
 
 from PIL.ExifTags import Base
 
@@ -79,6 +80,12 @@ def properties_of(blocks: Blocks) -> Properties:
     for packet in blocks.packets:
         found |= filled_in(packet)
     return found
+
+
+def all_that_is_copied(blocks: Blocks) -> Hashable:
+    """It is equal for two photos only if they give a new sidecar the same."""
+    exif = [blocks.exif.tags.get(tag) for tag in (*_FROM_EXIF, RATING)]
+    return repr((exif, blocks.iptc, blocks.flat_keywords)), *map(bytes, blocks.packets)
 
 
 def filled_in(packet: Packet) -> Properties:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from eventrec.keywords.programs import Naming
 from eventrec.photos.find import is_photo, is_raw
 from eventrec.photos.metadata.read import names_in, stated_suffix
+from eventrec.photos.metadata.record import suffix
 from eventrec.photos.metadata.xmp import Packet
 
 _DUPLICATE = re.compile(r"(.+)_\d{2,}(\.\w+)\.xmp")  # darktable's photo_01.jpg.xmp
@@ -72,3 +73,9 @@ def name_to_create(
         return None if names.stem in existing else names.stem
     stem_will_do = names.stem in existing and naming != "photo.jpg.xmp"
     return None if stem_will_do or names.whole in existing else names.whole
+
+
+def photo_named_by(sidecar: Path, recorded: str) -> Path:
+    """Where its photo is or was. `recorded` is a name with that photo's suffix."""
+    photo, ending = sidecar.with_suffix(""), os.path.splitext(recorded)[1]
+    return photo if suffix(photo.name) == ending.lower() else photo.with_name(photo.name + ending)

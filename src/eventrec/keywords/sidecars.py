@@ -13,7 +13,7 @@ from eventrec.keywords.programs import Program
 from eventrec.photos.metadata.copies import COPIED
 from eventrec.photos.metadata.embedded import Blocks, read_blocks
 from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword
-from eventrec.photos.metadata.record import suffix
+from eventrec.photos.metadata.record import recorded_name, suffix
 from eventrec.photos.metadata.xmp import Packet
 
 MAX_SIDECAR_BYTES = 10**8
@@ -53,10 +53,12 @@ class Sidecar:
             return packets, flat
 
         fields = self._fields(photo, packets, program)
+        earlier = (entry.photo for entry in self.ledger.of(photo.name) if entry.photo)
+        name = next(earlier, recorded_name(photo.name))
         self._changed |= self.ledger.follow(elsewhere)
-        self._changed |= self.ledger.set(photo.name, keywords, elsewhere, fields)
+        self._changed |= self.ledger.set(name, keywords, elsewhere, fields)
         if self._is_ours and self.ledger.added:
-            self._changed |= self._mirror.follow(photo.name, blocks, others)
+            self._changed |= self._mirror.follow(name, blocks, others)
         if program and program.ordered:
             self._changed |= self.packet.make_ordered(FLAT)
 
@@ -67,8 +69,7 @@ class Sidecar:
             keep = self._is_ours and not self._is_disposable
             self._changed |= self.ledger.set(photo, [], lambda: ([], []), keep_copies=keep)
 
-    def save(self, photo: Path | None, dry_run: bool) -> Action:
-        """A new sidecar gets the owner of `photo`."""
+    def save(self, photo: Path, dry_run: bool) -> Action:
         if not self._changed:
             return "keep"
         if self._exists and is_read_only(self.path):
@@ -79,20 +80,13 @@ class Sidecar:
                 if not dry_run:
                     self.path.unlink()
                 return "delete"
-        if not dry_run:
-            self._write(photo)
-        return "update" if self._exists else "create"
-
-    def _write(self, photo: Path | None) -> None:
-        # If the power fails, a new sidecar may be left empty, and then it is written again.
-        with atomic(self.path.resolve() if self._exists else self.path, self._exists) as written:
-            written.write_bytes(bytes(self.packet))
-            if self._exists:
+        if not dry_run and self._exists:
+            with atomic(self.path.resolve()) as written:
+                written.write_bytes(bytes(self.packet))
                 copy_attributes(self.path, written)
-            elif photo:
-                status = photo.stat()
-                # It repeats the photo's metadata, so it has the same readers.
-                set_owner_and_mode(written, status, status.st_mode & 0o666 | stat.S_IWUSR)
+        elif not dry_run:
+            create(self.path, bytes(self.packet), photo)
+        return "update" if self._exists else "create"
 
     def _fields(self, photo: Path, elsewhere: list[Packet], program: Program | None) -> list[str]:
         """The program's, or else those of the last time. Any that is in use could hide the rest."""
@@ -106,6 +100,15 @@ class Sidecar:
         suffixes = {os.path.splitext(entry.photo)[1] for entry in self.ledger.added}
         others = (photo.with_suffix(s) for s in suffixes if s and s.lower() != suffix(photo.name))
         return [read_blocks(other) for other in sorted(others) if other.is_file()]
+
+
+def create(sidecar: Path, contents: bytes, photo: Path) -> None:
+    """It repeats the photo's metadata, so it gets the same owner and readers."""
+    status = photo.stat()
+    # If the power fails, it may be left empty, and then it is written again.
+    with atomic(sidecar, sync=False) as written:
+        written.write_bytes(contents)
+        set_owner_and_mode(written, status, status.st_mode & 0o666 | stat.S_IWUSR)
 
 
 def _read(sidecar: Path) -> bytes:

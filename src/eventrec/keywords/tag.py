@@ -129,7 +129,7 @@ def write_keywords(
         if _is_right(file.tagged, wanted, writer.choices) and not writer.has_rival(file.found):
             job.actions["keep"] += 1
         else:
-            to_edit.append(file.path)
+            to_edit.append(file.found.location)
         if wanted != inside and not (writer.embedder and writer.embeds(file.path)):
             job.outdated_inside += bool(inside - wanted)
             only_in_sidecars += [file.found.name] if wanted else []
@@ -165,7 +165,7 @@ def _remember(
     """Read the files again, so that the library can tell a person's later changes from ours."""
     before = {found.key: (found.stamp, keywords) for found, keywords in done}
     checked = []
-    for found in read_files(library, [found.path for found, _ in done], writer.job.left_out):
+    for found in read_files(library, [found.location for found, _ in done], writer.job.left_out):
         stamp, keywords = before[found.key]
         # If someone else has edited the photo meanwhile, its sidecar has yet to follow.
         if keywords is not None and (found.stamp == stamp or writer.embeds(found.path)):

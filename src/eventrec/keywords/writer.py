@@ -3,7 +3,7 @@
 import errno
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -12,14 +12,17 @@ from pathlib import Path
 from eventrec.errors import reason
 from eventrec.files import NO_ROOM
 from eventrec.keywords.embedding import Embedder, can_embed
-from eventrec.keywords.naming import Folder, is_owner, name_to_create
+from eventrec.keywords.inherited import all_that_is_copied
+from eventrec.keywords.naming import Folder, is_owner, name_to_create, photo_named_by
 from eventrec.keywords.programs import Naming, Program
-from eventrec.keywords.sidecars import Action, Rule, Sidecar
+from eventrec.keywords.sidecars import Action, Rule, Sidecar, create
 from eventrec.library.catalogue import Tagged
 from eventrec.library.survey import Found
 from eventrec.photos.find import LeftOut
 from eventrec.photos.metadata.embedded import read_blocks
 from eventrec.photos.metadata.fields import FIELDS, Keyword
+
+REMEMBERED = 256
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Writer:
 
     def __post_init__(self) -> None:
         self._folder = lru_cache(maxsize=256)(Folder)
+        self._made: dict[Hashable, bytes] = {}  # recent new sidecars
 
     @property
     def choices(self) -> str:
@@ -77,14 +81,16 @@ class Writer:
         keywords = rule(list(dict.fromkeys([*tagged.kept, *recorded])))
         if self.embeds(photo):
             self._embed(photo, keywords)
-        elif new and keywords and (own or set(keywords) != set(tagged.embedded)):
+        elif new and keywords and own:
             own.append(Sidecar(new, exists=False))
+        elif new and keywords and set(keywords) != set(tagged.embedded):
+            self._create(photo, keywords, new)
         if keywords and own:
             self._give(photo, keywords, own)
         for sidecar in of_others if keywords else own + of_others:
             with self._skipping(sidecar.path):
                 sidecar.take_out(photo.name)
-                self._report(sidecar.save(None, self.dry_run), photo, sidecar.path, ())
+                self._report(sidecar.save(photo, self.dry_run), photo, sidecar.path, ())
         if changes == self.job.actions.total():
             self.job.actions["keep"] += 1
         return keywords if skipped == len(self.job.left_out.skipped) else None
@@ -94,11 +100,11 @@ class Writer:
         with self._skipping(path):
             sidecar = Sidecar(path, exists=True)
             photos = list(dict.fromkeys(entry.photo for entry in sidecar.ledger.added))
-            for photo in photos:
-                sidecar.take_out(photo)
+            for name in photos:
+                sidecar.take_out(name)
             if photos:
-                action = sidecar.save(None, self.dry_run)
-                self._report(action, path.parent / Path(photos[0]).name, path, ())
+                photo = photo_named_by(path, photos[0])
+                self._report(sidecar.save(photo, self.dry_run), photo, path, ())
 
     def clear_inside(self, photo: Path) -> None:
         self._embed(photo, [])
@@ -117,6 +123,21 @@ class Writer:
         taken = [sidecar.path.name for sidecar in of_others]
         new = name_to_create(names, [n for n in existing if n not in taken], taken, self.naming)
         return own, of_others, photo.with_name(new) if new else None
+
+    def _create(self, photo: Path, keywords: list[Keyword], path: Path) -> None:
+        """A photo's first sidecar. A camera's photos of one event often get the very same."""
+        with self._skipping(path):
+            blocks = read_blocks(photo)
+            key = (photo.suffix, *keywords, all_that_is_copied(blocks))
+            if key not in self._made:
+                if len(self._made) == REMEMBERED:
+                    self._made.clear()
+                sidecar = Sidecar(path, exists=False)
+                sidecar.give(photo, keywords, blocks, [], self.program)
+                self._made[key] = bytes(sidecar.packet)
+            if not self.dry_run:
+                create(path, self._made[key], photo)
+            self._report("create", photo, path, keywords)
 
     def _give(self, photo: Path, keywords: list[Keyword], sidecars: list[Sidecar]) -> None:
         with self._skipping(photo):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +12,7 @@ from eventrec.library.history import AnswerReader
 from eventrec.library.images import photos_of
 from eventrec.library.store import Library
 from eventrec.photos.metadata.fields import Keyword
-from eventrec.photos.metadata.record import Record
+from eventrec.photos.metadata.record import Record, recorded_name
 from eventrec.photos.metadata.xmp import BadXmp, Packet
 
 SOURCE = "keywords changed in a catalogue"
@@ -38,6 +39,11 @@ class Tagged(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read_tagged(photo: str, packets: Sequence[Packet]) -> Tagged:
     """`photo` is the file's name, or "" for the packets inside it."""
+    return _read_tagged(photo and recorded_name(photo), tuple(packets)) if packets else Tagged()
+
+
+@lru_cache(maxsize=32)  # since sidecars that are the same are one object
+def _read_tagged(photo: str, packets: tuple[Packet, ...]) -> Tagged:
     added: dict[Keyword, bool] = {}
     ours_alone = set()
     for packet in packets:

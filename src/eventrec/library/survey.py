@@ -27,8 +27,17 @@ class Found(NamedTuple):
     image: int  # 0 if the file or a companion is new or has changed
 
     @property
+    def location(self) -> str:
+        """The path as text, which is far quicker to make."""
+        return os.path.join(self.parent, self.name)
+
+    @property
     def path(self) -> Path:
-        return Path(self.parent, self.name)
+        return Path(self.location)
+
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(" ")[0])
 
     @property
     def key(self) -> tuple[bytes, bytes]:

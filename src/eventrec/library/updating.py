@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from eventrec.errors import reason
+from eventrec.files import StrPath
 from eventrec.library import catalogue
 from eventrec.library.answers import Statement
 from eventrec.library.catalogue import Catalogue, Keywords, Tagged, read_tagged
@@ -24,6 +25,7 @@ from eventrec.photos.prefetch import prefetched
 from eventrec.terminal import counted, log, progress
 
 CHUNK = 256  # files in a transaction, and so the most that a killed job reads again
+SMALL = 100_000  # bytes in a photo
 
 
 class _Inside(Metadata, frozen=True, omit_defaults=True):
@@ -37,7 +39,7 @@ class _Reading(NamedTuple):
     tagged: Tagged
 
 
-def read_files(library: Library, paths: Sequence[Path], left_out: LeftOut) -> list[Found]:
+def read_files(library: Library, paths: Sequence[StrPath], left_out: LeftOut) -> list[Found]:
     """Add or update these files, apart from their vectors. Gives those that can be read."""
     updater, files = Updater(library, left_out), []
     with progress("Reading photos", len(paths)) as advance:
@@ -72,7 +74,10 @@ class Updater:
         stale = [file for file in files if not file.image]
         if not stale:
             return list(files)
-        readings = list(prefetched(_read, [(file, self._recall(file)) for file in stale]))
+        jobs = [(file, self._recall(file)) for file in stale]
+        # Threads only get in each other's way unless there is much to read and hash.
+        to_hash = sum(file.size for file, recalled in jobs if not recalled)
+        readings = list((prefetched if to_hash > SMALL * len(jobs) else map)(_read, jobs))
         images = {}
         with self._library.transaction():
             corrections: list[Statement] = []
@@ -139,12 +144,13 @@ class Updater:
 
 def _read(job: tuple[Found, tuple[str, _Inside] | None]) -> _Reading | OSError:
     file, recalled = job
+    path = file.path
     try:
-        digest, inside = recalled or (image_digest(file.path), _read_inside(file.path))
+        digest, inside = recalled or (image_digest(path), _read_inside(path))
     except OSError as error:
         return error
-    beside = read_companions(file.path, file.companions)
-    metadata = with_companions(inside, file.path, beside)
+    beside = read_companions(path, file.companions)
+    metadata = with_companions(inside, path, beside)
     tagged = read_tagged(file.name, beside.sidecars).with_embedded(inside.tagged)
     return _Reading(digest, inside, metadata, tagged)
 

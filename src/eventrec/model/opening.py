@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eventrec.errors import EventrecError, UsageError, listed, unknown
+from eventrec.errors import EventrecError, UsageError, explain_gpu_memory, listed, unknown
 from eventrec.inference.backbone import BackboneRequest, LoadedBackbone, load_backbone
 from eventrec.inference.hardware import Hardware
 from eventrec.inference.options import RunOptions, Weights
@@ -138,6 +138,7 @@ def _weights_fitted_with(name: str, path: str | None) -> Path | None:
     return None
 
 
+@explain_gpu_memory()
 def _encoder(spec: Stream, state: State, hardware: Hardware) -> Encoder:
     encoder: Encoder = create("encoder", spec.choices()["encoder"])
     if state:

@@ -11,6 +11,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from eventrec.errors import explain_gpu_memory
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
 from eventrec.inference.extractor import Extractor
@@ -116,7 +117,8 @@ class Pipeline:
             if batch.maps:
                 parts = [stream.encode(batch) for stream in self.streams]
                 widths = [part.shape[1] for part in parts]
-                vectors = torch.cat(parts, dim=1).cpu().unbind()
+                with explain_gpu_memory():
+                    vectors = torch.cat(parts, dim=1).cpu().unbind()
             for photo, vector in zip(batch.photos, vectors, strict=True):
                 ready[photo.index] = Encoded(photo.index, photo.digest, vector, widths, photo.error)
             while done in ready:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from eventrec.errors import explain_gpu_memory
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.extractor import Batch
 from eventrec.plugin import Encoder, LayerTap, LocalNormalizer
@@ -63,6 +64,7 @@ class LoadedStream:
                 tapped = self.tap([layer.permute(0, 3, 1, 2).float() for layer in view])
                 yield [output.flatten(2).mT for output in self.normalizer(tapped)]
 
+    @explain_gpu_memory()
     def encode(self, batch: Batch) -> Tensor:
         """(B, D), summed over views before it is normalised (section 2.2)."""
         encoders = self.encoders

@@ -11,6 +11,7 @@ from eventrec.photos.decode import BrokenPhoto, decode
 from eventrec.photos.disputed import without_disputed
 from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
 from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, read_labels
+from eventrec.table_reader import refuse_workbook
 from eventrec.terminal import log
 from eventrec.words.lists import class_name
 from eventrec.words.names import Names
@@ -81,6 +82,7 @@ def _empty_classes(data: Path, train: Sequence[Entry], left_out: LeftOut) -> lis
 def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
     """Every photo of a folder or label file, with its label and split where it has them."""
     must_exist(data)
+    refuse_workbook(data)
     if data.is_dir():
         found = _read_folder(data, left_out)
     elif data.suffix.lower() in FILE_SUFFIXES:

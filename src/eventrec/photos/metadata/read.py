@@ -3,7 +3,7 @@
 import os
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from eventrec.photos.metadata.xmp import BadXmp, Packet
 from eventrec.photos.metadata.xmp_capture import corrected
 
 MAX_COMPANION_BYTES = 20_000_000  # a sidecar with a long history of edits has a few megabytes
+_SMALL = 10_000  # bytes
 
 
 class Metadata(msgspec.Struct, frozen=True):
@@ -68,10 +69,10 @@ def read_companions(photo: Path, names: Iterable[str]) -> Companions:
     """One that is damaged or can't be read is passed over."""
     takeout, sidecars = b"", []
     for name in names:
-        data = _contents(photo.with_name(name))
+        data = _contents(os.path.join(os.path.dirname(photo), name))
         if name.endswith(".json"):
             takeout = data
-        elif data and (packet := _sidecar(data)):
+        elif data and (packet := (_common_sidecar if len(data) < _SMALL else _sidecar)(data)):
             has_whole_name = name[:-4] == photo.name
             if has_whole_name or stated_suffix(packet) in (None, photo.suffix.lower()):
                 sidecars.append(packet)
@@ -115,7 +116,7 @@ def names_in(folder: StrPath) -> frozenset[str]:
         return frozenset()
 
 
-def _contents(companion: Path) -> bytes:
+def _contents(companion: str) -> bytes:
     try:
         with open_regular(companion) as file:
             too_large = os.fstat(file.fileno()).st_size > MAX_COMPANION_BYTES
@@ -132,6 +133,10 @@ def _sidecar(data: bytes) -> Packet | None:
     with suppress(BadXmp):  # `tag` reports it
         drop_untouched_copies(packet)
     return packet
+
+
+# Many photos of an event have the very same sidecar. Callers only read the packet.
+_common_sidecar = lru_cache(maxsize=256)(_sidecar)
 
 
 def stated_suffix(packet: Packet) -> str | None:

@@ -16,7 +16,7 @@ ADDED, CREATED = "eventrec:Added", "eventrec:Created"
 class Added(NamedTuple):
     """A value that eventrec added to a field."""
 
-    photo: str  # its file name, or "" in the photo's own packet
+    photo: str  # a file name with its suffix, or "" in the photo's own packet
     field: str
     value: str
 
@@ -95,3 +95,8 @@ class Record:
 
 def suffix(name: str) -> str:
     return os.path.splitext(name)[1].lower()
+
+
+def recorded_name(name: str) -> str:
+    """Only the suffix counts, so photos with the same metadata get the very same sidecar."""
+    return f"photo{os.path.splitext(name)[1]}"

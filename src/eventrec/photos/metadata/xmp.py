@@ -48,6 +48,7 @@ class Packet:
 
     def __init__(self, rdf: Element):
         self._rdf = rdf
+        self._known: dict[str, list[str]] = {}  # the values of fields, until they change
 
     @classmethod
     def parse(cls, data: bytes = _BLANK, *, recover: bool = False) -> Self:
@@ -86,16 +87,14 @@ class Packet:
         return bool(self._elements(name) or self._with_attribute(name))
 
     def values(self, field: str) -> list[str]:
-        name, values = full_name(field), []
-        for element in self._elements(name):
-            if len(element):
-                values += map(_text, element.iter(_ITEM))
-            elif text := _text(element):
-                values.append(text)
-        return values + [each.get(name, "") for each in self._with_attribute(name)]
+        name = full_name(field)
+        if name not in self._known:
+            self._known[name] = self._read(name)
+        return self._known[name].copy()
 
     def add(self, field: str, value: str) -> None:
         _append(self._list(field), _ITEM).text = value
+        self._known.pop(full_name(field), None)
 
     def remove(self, field: str, value: str) -> None:
         """Remove the last item with this value, if there is one."""
@@ -103,6 +102,7 @@ class Packet:
         items = [item for each in elements for item in each.iter(_ITEM) if _text(item) == value]
         if items:
             _detach(items[-1])
+            self._known.pop(full_name(field), None)
 
     def make_ordered(self, field: str) -> bool:
         """Turn the field's rdf:Bag into an rdf:Seq. Returns whether it was one."""
@@ -114,6 +114,7 @@ class Packet:
     def drop(self, field: str) -> None:
         """Remove the field, and its rdf:Description if that is left empty."""
         name = full_name(field)
+        self._known.pop(name, None)
         descriptions = self._with_attribute(name)
         for description in descriptions:
             del description.attrib[name]
@@ -142,6 +143,16 @@ class Packet:
             element.tail = "\n"
         if copies:
             self._new_description({}).extend(copies)
+            self._known.clear()
+
+    def _read(self, name: str) -> list[str]:
+        values: list[str] = []
+        for element in self._elements(name):
+            if len(element):
+                values += map(_text, element.iter(_ITEM))
+            elif text := _text(element):
+                values.append(text)
+        return values + [each.get(name, "") for each in self._with_attribute(name)]
 
     def _list(self, field: str) -> Element:
         """The field's list. One is made if the field is absent, empty or a single text."""
