@@ -52,5 +52,5 @@ def test_links():
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / (file or page.name)).read_text(errors="replace")
             titles = re.findall(r"^#+ (.*)", text.replace("`", ""), re.M)
-            headings = [title.lower().replace(" ", "-") for title in titles]
+            headings = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
             assert not anchor or anchor in headings, (page, anchor)

@@ -117,6 +117,13 @@ def our_keywords() -> set[Fact]:
     return {Fact(photo, "keyword", f"Events/{event}") for photo, event in EVENTS.items()}
 
 
+def without_flat_repeats(shown: set[Fact], expected: set[Fact]) -> set[Fact]:
+    """IPTC has no levels, so darktable also shows each level of an embedded keyword alone."""
+    keywords = (fact for fact in expected if fact.field == "keyword")
+    levels = {Fact(k.photo, "keyword", name) for k in keywords for name in k.value.split("/")}
+    return shown - (levels - expected)
+
+
 def check(shown: set[Fact], expected: set[Fact]) -> None:
     """Nothing is lost, and no keyword is made up. A field that was empty may now be filled."""
     lost = {fact for fact in expected - shown if RIVALS.get(fact) not in shown}

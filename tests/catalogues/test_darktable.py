@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from archive import PHOTOS, check, our_keywords
+from archive import PHOTOS, check, our_keywords, without_flat_repeats
 from catalogue import Fact
 from darktable import Darktable
 from PIL import Image
@@ -34,7 +34,8 @@ def darktable(desktop, photos, tmp_path):
 @pytest.mark.parametrize("flags", [(), ("--for", "darktable"), ("--embed",)], ids=" ".join)
 def test_import_shows_the_keywords_and_hides_nothing(darktable, reference, tag, flags):
     tag(*flags)
-    check(darktable.load(), reference.shown() | our_keywords())
+    shown, expected = darktable.load(), reference.shown() | our_keywords()
+    check(without_flat_repeats(shown, expected) if "--embed" in flags else shown, expected)
 
 
 def test_a_sidecar_does_not_change_how_a_photo_is_developed(darktable, reference, tag):
@@ -76,11 +77,14 @@ def test_removal_leaves_no_parent_keyword(darktable, tag, cli, photos):
 def test_photos_that_it_already_has_get_the_keywords(darktable, tag, step, flags):
     before = darktable.load()
     tag(*flags)
-    check(writable(step(darktable)), writable(before | our_keywords()))
+    shown, expected = writable(step(darktable)), writable(before | our_keywords())
+    check(without_flat_repeats(shown, expected) if flags else shown, expected)
 
 
-def test_darktable_overwrites_keywords_that_it_has_not_read(darktable, tag):
+def test_darktable_overwrites_keywords_that_it_has_not_read_and_they_come_back(darktable, tag):
     darktable.load()
     tag()
     darktable.edit()
     assert Fact("catalogued.jpg", "keyword", "Events/swimming") not in darktable.load()
+    tag()
+    assert Fact("catalogued.jpg", "keyword", "Events/swimming") in darktable.load()

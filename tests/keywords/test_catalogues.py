@@ -213,3 +213,56 @@ def test_without_embed_a_correction_goes_in_a_sidecar_and_the_photo_is_left(cli,
     assert photo.read_bytes() == before and subject("p/a.jpg.xmp") == ["blue"]
     cli("tag", "p", *colours, "--embed")
     assert xmp(photo)["Subject"] == ["blue"]
+
+
+def darktable_saves(stars, keywords):
+    """It keeps the fields that it doesn't know."""
+    path = Path("p/a.jpg.xmp")
+    packet = Packet.parse(
+        path.read_bytes() if path.exists() else b"<x:xmpmeta xmlns:x='adobe:ns:meta/'/>"
+    )
+    flat = [name for keyword in keywords for name in keyword.split("|")]
+    fields = {"darktable:xmp_version": ["5"], "xmp:Rating": [str(stars)]}
+    for field, values in (
+        fields | {"dc:subject": flat, "lr:hierarchicalSubject": keywords}
+    ).items():
+        packet.drop(field)
+        for value in values:
+            packet.add(field, value)
+    path.write_bytes(bytes(packet))
+
+
+def test_keywords_that_darktable_overwrote_unseen_are_no_answer(cli, colours):
+    red("a.jpg"), darktable_saves(1, [])
+    cli("tag", "p", *colours)
+    darktable_saves(3, [])
+    cli("tag", "p", *colours)
+    assert subject("p/a.jpg.xmp") == ["red"]
+    darktable_saves(4, ["red"])  # now it has read them
+    cli("tag", "p", *colours)
+    darktable_saves(5, [])
+    cli("tag", "p", *colours)
+    assert subject("p/a.jpg.xmp") == []
+
+
+def test_removal_takes_out_what_catalogues_repeated(cli, colours):
+    red("a.jpg")
+    cli("tag", "p", *colours, "--parent", "Events")
+    darktable_saves(1, ["Events|red", "Anna"])
+    tree = '<Category Assigned="0">Events<Category Assigned="1">red</Category></Category>'
+    others = ("-LastKeywordXMP=Events/red", "-CatalogSets=Events|red", "-CatalogSets=Anna")
+    exiftool(*others, f"-XMP-acdsee:Categories=<Categories>{tree}</Categories>", "p/a.jpg.xmp")
+    cli("tag", "p", "--remove")
+    found = xmp("p/a.jpg.xmp")
+    assert found["Subject"] == found["CatalogSets"] == ["Anna"]
+    assert "Events" not in str(found)
+
+
+def test_an_embedded_keyword_leaves_the_sidecar_that_a_catalogue_copied_it_to(cli, colours):
+    exiftool("-EXIF:Rating=3", photo := red("a.jpg"))
+    before = xmp(photo)
+    cli("tag", "p", *colours, "--embed")
+    assert xmp(photo)["Rating"] == 3
+    darktable_saves(3, ["red", "Anna"])
+    cli("tag", "p", "--remove", "--embed")
+    assert xmp(photo) == before and subject("p/a.jpg.xmp") == ["Anna"]

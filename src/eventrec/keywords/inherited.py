@@ -6,10 +6,11 @@ from collections.abc import Hashable
 from PIL.ExifTags import Base
 
 from eventrec.photos.metadata.embedded import Blocks
-from eventrec.photos.metadata.exif import RATING
+from eventrec.photos.metadata.exif import RATING, Exif
 from eventrec.photos.metadata.fields import FIELDS
 from eventrec.photos.metadata.xmp import (
     NAMESPACES,
+    Element,
     Packet,
     Properties,
     full_name,
@@ -67,11 +68,11 @@ _ADOBES_EDITS = "{http://ns.adobe.com/camera-raw-settings/"
 
 def properties_of(blocks: Blocks) -> Properties:
     """XMP overrules IPTC, which overrules EXIF."""
-    made = []
-    if isinstance(rating := blocks.exif.tags.get(RATING), int) and rating <= 5:
-        made.append(new_property("xmp:Rating", "Text", [str(rating)]))
+    made = exif_stars(blocks.exif)
     for tag, (field, kind) in _FROM_EXIF.items():
         if (text := blocks.exif.words(tag)) and not _CAMERAS_OWN_CAPTION.fullmatch(text):
+            if field == "dc:description" and blocks.exif.words(Base.UserComment):
+                field = "tiff:ImageDescription"  # or else it would hide the comment
             made.append(new_property(field, kind, [text]))
     for number, texts in blocks.iptc.items():
         if number in _FROM_IPTC:
@@ -80,6 +81,13 @@ def properties_of(blocks: Blocks) -> Properties:
     for packet in blocks.packets:
         found |= filled_in(packet)
     return found
+
+
+def exif_stars(exif: Exif) -> list[Element]:
+    """The rating as a property, if there is one. darktable ignores EXIF's once there is XMP."""
+    rating = exif.tags.get(RATING)
+    is_valid = isinstance(rating, int) and rating <= 5
+    return [new_property("xmp:Rating", "Text", [str(rating)])] if is_valid else []
 
 
 def all_that_is_copied(blocks: Blocks) -> Hashable:

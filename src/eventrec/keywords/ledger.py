@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from eventrec.photos.metadata.fields import FIELDS, Keyword, levels, merged, spell
+from eventrec.keywords.echoes import remove_echoes
+from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword, levels, merged, spell
 from eventrec.photos.metadata.record import ADDED, CREATED, Added, Created, Record
 from eventrec.photos.metadata.xmp import Packet
 
@@ -28,6 +29,7 @@ class Ledger(Record):
         `keep_copies` leaves the user's keywords in a field that eventrec no longer uses.
         """
         before, earlier = self._state(), self.of(photo)
+        had = [k for k in self.keywords(photo) if not self.was_the_users(photo, k[-1])]
         visible = cache(lambda: self._visible(embedded))
         # Copy the user's keywords first, so that the new keyword isn't mistaken for one of them.
         earlier_fields = {entry.field for entry in earlier}
@@ -42,7 +44,25 @@ class Ledger(Record):
         for _, field, value in earlier:
             if not self._is_ours(field, value):
                 self.packet.remove(field, value)
+        for keyword in had:
+            if keyword not in keywords and not self._is_ours(FLAT, spell(keyword, FLAT)):
+                remove_echoes(self, keyword)
         self._drop_unused_fields(keep_copies)
+        return self._save_if_changed(before)
+
+    def adopt(self, photo: str, embedded: Sequence[Keyword]) -> bool:
+        """Claim what a catalogue copied here from the keywords that eventrec embedded.
+
+        A sidecar that is older than those has a record, or else has them in every field.
+        """
+        if self.of(photo):
+            return False
+        before = self._state()
+        for keyword in embedded:
+            entries = [Added(photo, field, spell(keyword, field)) for field in FIELDS]
+            present = [entry for entry in entries if entry.value in self.packet.values(entry.field)]
+            if len(present) < len(entries):
+                self.added += present
         return self._save_if_changed(before)
 
     def follow(self, embedded: Embedded) -> bool:

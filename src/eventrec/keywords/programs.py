@@ -37,15 +37,17 @@ PROGRAMS: dict[ProgramName, Program] = {
         "digiKam",
         "photo.jpg.xmp",
         FIELDS,
-        "select the photos and choose Item > Reread Metadata From File",
+        "choose Album > Reread Metadata From Files. The files' stars then replace any that were "
+        "set only in digiKam",
         "turn on Settings > Configure digiKam > Metadata > Sidecars > Read from sidecar files",
     ),
     "darktable": Program(
         "darktable",
         "photo.jpg.xmp",
         (FLAT, "lr:hierarchicalSubject"),
-        "import new photos as usual. For those that it has, turn on preferences > storage > look "
-        "for updated XMP files on startup, restart it, and keep the XMP edit",
+        "import the folder again before you edit anything, or it overwrites the keywords. Or turn "
+        "on preferences > storage > look for updated XMP files on startup, restart it, and keep "
+        "the XMP edit of all",
     ),
     "immich": Program(
         "Immich",

@@ -13,7 +13,7 @@ from eventrec.keywords.programs import Program
 from eventrec.photos.metadata.copies import COPIED
 from eventrec.photos.metadata.embedded import Blocks, read_blocks
 from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword
-from eventrec.photos.metadata.record import recorded_name, suffix
+from eventrec.photos.metadata.record import UNSEEN, darktables_state, recorded_name, suffix
 from eventrec.photos.metadata.xmp import Packet
 
 MAX_SIDECAR_BYTES = 10**8
@@ -56,11 +56,16 @@ class Sidecar:
         earlier = (entry.photo for entry in self.ledger.of(photo.name) if entry.photo)
         name = next(earlier, recorded_name(photo.name))
         self._changed |= self.ledger.follow(elsewhere)
+        before = self.packet.values(FLAT)
         self._changed |= self.ledger.set(name, keywords, elsewhere, fields)
+        self._note_unseen(added=not set(self.packet.values(FLAT)).issubset(before))
         if self._is_ours and self.ledger.added:
             self._changed |= self._mirror.follow(name, blocks, others)
         if program and program.ordered:
             self._changed |= self.packet.make_ordered(FLAT)
+
+    def adopt(self, photo: Path, embedded: Sequence[Keyword]) -> None:
+        self._changed |= self.ledger.adopt(recorded_name(photo.name), embedded)
 
     def take_out(self, photo: str) -> None:
         """Remove the keywords that were added for the photo of this name."""
@@ -76,6 +81,7 @@ class Sidecar:
             raise ValueError("it is read-only")
         if not self.ledger.added:
             self.packet.drop(COPIED)
+            self.packet.drop(UNSEEN)
             if self._is_disposable or self.packet.blank:
                 if not dry_run:
                     self.path.unlink()
@@ -87,6 +93,16 @@ class Sidecar:
         elif not dry_run:
             create(self.path, bytes(self.packet), photo)
         return "update" if self._exists else "create"
+
+    def _note_unseen(self, added: bool) -> None:
+        """darktable has seen the keywords once it has saved an edit and kept them."""
+        state, noted = darktables_state(self.packet), self.packet.values(UNSEEN)
+        wanted = [state] if state and (added or noted == [state]) else []
+        if wanted != noted:
+            self.packet.drop(UNSEEN)
+            for value in wanted:
+                self.packet.add(UNSEEN, value)
+            self._changed = True
 
     def _fields(self, photo: Path, elsewhere: list[Packet], program: Program | None) -> list[str]:
         """The program's, or else those of the last time. Any that is in use could hide the rest."""

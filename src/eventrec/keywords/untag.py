@@ -39,34 +39,37 @@ def untag(
     # A folder may have only sidecars left in it.
     has_photos = any(not root.is_dir() or any(walk(root, LeftOut())) for root in places)
     paths = find_photos(places, job.left_out) if has_photos or not sidecars else PathList(())
+    done: set[Path] = set()
+
+    def note(change: Change) -> None:
+        if dry_run or change.action == "delete":
+            done.add(change.sidecar)
+        on_change(change)
+
     with Embedder(keep_times) if embed else nullcontext() as embedder:
-        writer = Writer(job, dry_run, on_change, embedder)
+        writer = Writer(job, dry_run, note, embedder)
         corrected, embedded = _look_at(paths)
         # The record is all that shows an answer given in a catalogue, so keep those first.
         if corrected and not dry_run:
             with opened(library, "write") as store:
                 read_files(store, corrected, job.left_out)
         with progress("Removing keywords", len(embedded) + len(sidecars) + len(named)) as advance:
-            for path in embedded:
-                if writer.embeds(path):
-                    writer.clear_inside(path)
-                else:
-                    job.outdated_inside += 1
+            for path in dict.fromkeys([*embedded, *named]):
+                inside = embedded.get(path, Tagged())
+                job.outdated_inside += path in embedded and not writer.embeds(path)
+                writer.write(path, lambda existing: [], Tagged().with_embedded(inside))
                 advance(1)
             for path in sidecars:
-                writer.clear(path)
-                advance(1)
-            in_sidecars = Writer(job, dry_run, on_change, None)
-            for path in named:
-                in_sidecars.write(path, lambda existing: [], Tagged())
+                if path not in done:
+                    writer.clear(path)
                 advance(1)
     job.actions["keep"] = max(0, len(paths) - job.actions.total() + job.actions["keep"])
     return job
 
 
-def _look_at(photos: PathList) -> tuple[list[Path], list[Path]]:
+def _look_at(photos: PathList) -> tuple[list[Path], dict[Path, Tagged]]:
     """Those from which a person has removed a keyword, and those with a record inside."""
-    corrected, embedded, listing = [], [], lru_cache(maxsize=256)(names_in)
+    corrected, embedded, listing = [], {}, lru_cache(maxsize=256)(names_in)
     with progress("Reading photos", len(photos)) as advance:
         for photo in photos:
             inside = Tagged()
@@ -76,6 +79,6 @@ def _look_at(photos: PathList) -> tuple[list[Path], list[Path]]:
             if inside.removed or read_tagged(photo.name, beside.sidecars).removed:
                 corrected.append(photo)
             if inside.kept or inside.removed:
-                embedded.append(photo)
+                embedded[photo] = inside
             advance(1)
     return corrected, embedded

@@ -77,6 +77,8 @@ class Writer:
         """Gives the keywords that the photo now has, or None if one of its files was skipped."""
         skipped, changes = len(self.job.left_out.skipped), self.job.actions.total()
         own, of_others, new = self._sidecars(photo)
+        for sidecar in own:
+            sidecar.adopt(photo, [k for k in tagged.embedded if k[-1] in tagged.ours_alone])
         recorded = [keyword for each in own for keyword in each.ledger.keywords(photo.name)]
         keywords = rule(list(dict.fromkeys([*tagged.kept, *recorded])))
         if self.embeds(photo):
@@ -105,9 +107,6 @@ class Writer:
             if photos:
                 photo = photo_named_by(path, photos[0])
                 self._report(sidecar.save(photo, self.dry_run), photo, path, ())
-
-    def clear_inside(self, photo: Path) -> None:
-        self._embed(photo, [])
 
     def _sidecars(self, photo: Path) -> tuple[list[Sidecar], list[Sidecar], Path | None]:
         """The photo's, those that only have a fitting name, and one to create if it needs one."""

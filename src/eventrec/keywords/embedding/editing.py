@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from eventrec.keywords.embedding.blocks import Blocks
 from eventrec.keywords.embedding.iptc import Changes, Iptc
+from eventrec.keywords.inherited import exif_stars
 from eventrec.keywords.ledger import Ledger
 from eventrec.keywords.sidecars import Rule
+from eventrec.photos.metadata import embedded
 from eventrec.photos.metadata.fields import FLAT, Keyword, spell
 from eventrec.photos.metadata.iptc import without_controls
 from eventrec.photos.metadata.xmp import BadXmp, Packet
@@ -27,9 +29,9 @@ def set_keywords(
 
 
 def edited(
-    old: Blocks, in_iptc: Sequence[str], rule: Rule, fields: Sequence[str]
+    old: Blocks, inside: embedded.Blocks, rule: Rule, fields: Sequence[str]
 ) -> tuple[Blocks, list[Keyword]]:
-    packet = _parse(old.xmp)
+    packet, in_iptc = _parse(old.xmp), inside.iptc_keywords
     with suppress(ValueError):  # ExifTool finds blocks that Pillow doesn't
         in_iptc = [*in_iptc, *filter(None, map(without_controls, Iptc(old.iptc or b"").keywords()))]
     changed, keywords = set_keywords(packet, in_iptc, rule, fields)
@@ -37,6 +39,9 @@ def edited(
         return old, keywords
     iptc, changes = _edited_iptc(old.iptc, packet)
     changes.write(packet)
+    if packet.made_here:  # so any stars in it are a copy
+        packet.drop("xmp:Rating")
+        packet.put(exif_stars(inside.exif) if keywords else [])
     xmp = b"" if packet.blank else _padded(bytes(packet).rstrip(), len(old.xmp))
     return replace(old, xmp=xmp, iptc=iptc), keywords
 

@@ -14,7 +14,7 @@ from eventrec.keywords.embedding.editing import edited, set_keywords
 from eventrec.keywords.embedding.exiftool import ExifTool, find_exiftool
 from eventrec.keywords.sidecars import Action, Rule
 from eventrec.photos.identity import image_digest
-from eventrec.photos.metadata.embedded import embedded
+from eventrec.photos.metadata import embedded
 from eventrec.photos.metadata.fields import FIELDS, Keyword
 from eventrec.photos.metadata.read import read_inside
 from eventrec.photos.metadata.record import ADDED
@@ -58,23 +58,24 @@ class Embedder:
         """
         photo = Path(os.path.realpath(photo))  # a link stays a link
         stamp = file_stamp(photo)
-        packets, in_iptc = embedded(photo)
+        inside = embedded.read_blocks(photo)
+        packet = inside.packets[0] if inside.packets else Packet.parse()
         # That reader passes over damage, so it can only show that there is nothing to do.
-        changed, keywords = set_keywords((packets or [Packet.parse()])[0], in_iptc, rule, fields)
+        changed, keywords = set_keywords(packet, inside.iptc_keywords, rule, fields)
         if not changed:
             return "keep", keywords
         if is_read_only(photo):
             raise ValueError("it is read-only")
         try:
-            return self._rewrite(photo, stamp, in_iptc, rule, dry_run, fields)
+            return self._rewrite(photo, stamp, inside, rule, dry_run, fields)
         except ChildProcessError:  # it may have died before this photo, so try a new one
-            return self._rewrite(photo, stamp, in_iptc, rule, dry_run, fields)
+            return self._rewrite(photo, stamp, inside, rule, dry_run, fields)
 
     def _rewrite(
         self,
         photo: Path,
         stamp: str,
-        in_iptc: Sequence[str],
+        inside: embedded.Blocks,
         rule: Rule,
         dry_run: bool,
         fields: Sequence[str],
@@ -88,7 +89,7 @@ class Embedder:
             shutil.copyfile(photo, source)
             _check_extended_xmp(jpeg.hide_extended_xmp(source))
             old = read_blocks(self._exiftool, source)
-            new, keywords = edited(old, in_iptc, rule, fields)
+            new, keywords = edited(old, inside, rule, fields)
             if new == old:
                 return "keep", keywords
             if not dry_run:
@@ -131,6 +132,8 @@ def _check_copy(photo: Path, copy: Path, xmp: bytes) -> None:
     before, after = read_inside(photo), read_inside(copy)
     if (before.orientation, before.capture) != (after.orientation, after.capture):
         raise ValueError("its orientation or capture details would not stay the same")
-    found = [entry for packet in embedded(copy)[0] for entry in packet.values(ADDED)]
+    found = [
+        entry for packet in embedded.read_blocks(copy).packets for entry in packet.values(ADDED)
+    ]
     if found != (Packet.parse(xmp).values(ADDED) if xmp else []):
         raise ValueError("the keywords could not be read back from a copy of it")

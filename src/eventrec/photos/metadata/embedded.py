@@ -36,12 +36,6 @@ class Blocks:
         return self.iptc_keywords + self.exif.keywords
 
 
-def embedded(photo: Path) -> tuple[list[Packet], list[str]]:
-    """The photo's XMP packets, and its IPTC keywords."""
-    blocks = read_blocks(photo)
-    return blocks.packets, blocks.iptc_keywords
-
-
 def read_blocks(photo: Path) -> Blocks:
     """Decodes no pixels, and leaves out a block that is damaged."""
     blocks, xmp, iptc = Blocks(), None, None

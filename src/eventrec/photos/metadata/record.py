@@ -1,5 +1,6 @@
 """The record in an XMP packet of the keywords that eventrec put there."""
 
+import hashlib
 import json
 import os
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword, keywords_among, levels, spell
-from eventrec.photos.metadata.xmp import BadXmp, Packet
+from eventrec.photos.metadata.xmp import NAMESPACES, BadXmp, Packet, full_name, texts_in
 
 # The records are lists of JSON strings: other programs keep text intact, but not XMP structures.
 ADDED, CREATED = "eventrec:Added", "eventrec:Created"
+UNSEEN = "eventrec:Unseen"  # darktable's state when keywords were added to its sidecar
 
 
 class Added(NamedTuple):
@@ -82,7 +84,11 @@ class Record:
 
         Each program edits only the fields that it knows, and may drop the others. Some keep only
         nested keywords in Lightroom's field. Every program maintains the flat one.
+        darktable overwrites keywords that it hasn't read whenever it saves an edit, and that is
+        nobody's answer.
         """
+        if self.packet.values(UNSEEN) not in ([], [darktables_state(self.packet)]):
+            return False
         recorded = {entry.field for entry in self.of(photo) if self.packet.has(entry.field)}
         if len(keyword) == 1:
             recorded.discard("lr:hierarchicalSubject")
@@ -100,3 +106,12 @@ def suffix(name: str) -> str:
 def recorded_name(name: str) -> str:
     """Only the suffix counts, so photos with the same metadata get the very same sidecar."""
     return f"photo{os.path.splitext(name)[1]}"
+
+
+def darktables_state(packet: Packet) -> str:
+    """It changes with the edits, stars and colours. It is empty unless darktable has the photo."""
+    if not packet.has("darktable:xmp_version"):
+        return ""
+    names = (f"{{{NAMESPACES['darktable']}}}", full_name("xmp:Rating"))
+    own = (element for name, element in packet.properties().items() if name.startswith(names))
+    return hashlib.sha256(json.dumps(sorted(map(texts_in, own))).encode()).hexdigest()[:12]

@@ -22,6 +22,7 @@ NAMESPACES = {
     "Iptc4xmpCore": "http://iptc.org/std/Iptc4xmpCore/1.0/xmlns/",
     "tiff": "http://ns.adobe.com/tiff/1.0/",
     "darktable": "http://darktable.sf.net/",
+    "acdsee": "http://ns.acdsee.com/iptc/1.0/",
     "eventrec": "urn:eventrec:xmp/1.0/",
 }
 _ORDERED = ("digiKam:TagsList",)
