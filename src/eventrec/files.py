@@ -137,9 +137,10 @@ def set_owner_and_mode(path: Path, owner: os.stat_result, mode: int) -> None:
         path.chmod(mode)
 
 
-def is_read_only(path: Path) -> bool:
-    """Root may write to any file, but a file that nobody has write permission for is protected."""
-    return not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK))
+def refuse_read_only(path: Path) -> None:
+    """Root may write to any file, but one that nobody has write permission for is protected."""
+    if not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise OSError(errno.EROFS, "it is read-only", str(path))
 
 
 @lru_cache(maxsize=256)

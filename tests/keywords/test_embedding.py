@@ -363,7 +363,7 @@ def test_which_files_are_written(embedder):
     assert can_embed(photo)
     assert not any(map(can_embed, (picture("a.webp"), Path("a.nef"))))
     photo.chmod(0o444)
-    with pytest.raises(ValueError, match="read-only"):
+    with pytest.raises(OSError, match="read-only"):
         give(embedder, photo, "chess")
     assert give(embedder, photo) == "keep"
     os.link(photo, "b.jpg")

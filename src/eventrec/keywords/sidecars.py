@@ -6,7 +6,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
 
-from eventrec.files import atomic, copy_attributes, is_read_only, open_regular, set_owner_and_mode
+from eventrec.files import (
+    atomic,
+    copy_attributes,
+    open_regular,
+    refuse_read_only,
+    set_owner_and_mode,
+)
 from eventrec.keywords.ledger import Ledger
 from eventrec.keywords.mirror import Mirror
 from eventrec.keywords.programs import Program
@@ -77,8 +83,8 @@ class Sidecar:
     def save(self, photo: Path, dry_run: bool) -> Action:
         if not self._changed:
             return "keep"
-        if self._exists and is_read_only(self.path):
-            raise ValueError("it is read-only")
+        if self._exists:
+            refuse_read_only(self.path)
         if not self.ledger.added:
             self.packet.drop(COPIED)
             self.packet.drop(UNSEEN)

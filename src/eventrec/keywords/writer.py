@@ -93,9 +93,10 @@ class Writer:
             with self._skipping(sidecar.path):
                 sidecar.take_out(photo.name)
                 self._report(sidecar.save(photo, self.dry_run), photo, sidecar.path, ())
-        if changes == self.job.actions.total():
-            self.job.actions["keep"] += 1
-        return keywords if skipped == len(self.job.left_out.skipped) else None
+        if skipped != len(self.job.left_out.skipped):
+            return None
+        self.job.actions["keep"] += changes == self.job.actions.total()
+        return keywords
 
     def clear(self, path: Path) -> None:
         """Take every photo's keywords out of a sidecar, whether or not the photos are there."""
@@ -167,4 +168,6 @@ class Writer:
             code = getattr(error, "errno", None)
             if code == errno.EPIPE or (code in NO_ROOM and code != errno.EROFS):
                 raise
+            is_new = file not in self.job.left_out.skipped
+            self.job.left_out.protected += is_new and code == errno.EROFS
             self.job.left_out.skip(file, reason(error))

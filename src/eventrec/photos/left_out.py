@@ -13,6 +13,7 @@ class LeftOut:
     """What a job didn't use, for its summary."""
 
     skipped: dict[Path, str] = field(default_factory=dict)  # with the reason
+    protected: int = 0  # of those, the files that may not be written
     unsupported: Counter[str] = field(default_factory=Counter)  # files of each suffix
     unlabelled: int = 0
     unchecked: int = 0  # rows of label files that hold a model's guess
@@ -30,7 +31,8 @@ class LeftOut:
         kinds = listed(f"{count:,} {suffix}" for suffix, count in self.unsupported.most_common())
         foreign = listed(sorted({folder.name for folder in self.foreign}))
         parts = (
-            (len(self.skipped), "unreadable file", ""),
+            (len(self.skipped) - self.protected, "unreadable file", ""),
+            (self.protected, "read-only file", ""),
             (self.unsupported.total(), "file", f" of unsupported kinds ({kinds})"),
             (self.unlabelled, "photo", " with no label"),
             (self.unchecked, "row", " marked checked=no"),

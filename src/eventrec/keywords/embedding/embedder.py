@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from eventrec.files import atomic, copy_attributes, file_stamp, is_read_only
+from eventrec.files import atomic, copy_attributes, file_stamp, refuse_read_only
 from eventrec.keywords.embedding import jpeg
 from eventrec.keywords.embedding.blocks import read_blocks, write_blocks
 from eventrec.keywords.embedding.editing import edited, set_keywords
@@ -64,8 +64,7 @@ class Embedder:
         changed, keywords = set_keywords(packet, inside.iptc_keywords, rule, fields)
         if not changed:
             return "keep", keywords
-        if is_read_only(photo):
-            raise ValueError("it is read-only")
+        refuse_read_only(photo)
         try:
             return self._rewrite(photo, stamp, inside, rule, dry_run, fields)
         except ChildProcessError:  # it may have died before this photo, so try a new one
