@@ -61,7 +61,8 @@ def test_keywords_can_be_removed_after_darktable_writes(
     cli("tag", photos, "--remove", *flags)
     newcomer = Darktable(darktable.desktop, photos.parent / "second home", photos)
     added = {Fact(name, "keyword", "Seen") for name in PHOTOS}
-    check(writable(newcomer.load()), writable(reference.shown() | added))
+    shown, expected = writable(newcomer.load()), writable(reference.shown() | added)
+    check(without_flat_repeats(shown, expected) if flags else shown, expected)
 
 
 def test_removal_leaves_no_parent_keyword(darktable, tag, cli, photos):

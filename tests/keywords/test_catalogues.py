@@ -71,7 +71,7 @@ def test_exif_and_structures_are_carried_but_not_what_would_edit_the_photo(cli, 
     assert found["RegionInfo"] == xmp(photo)["RegionInfo"]
     assert (found["Rating"], found["UserComment"]) == (2, "Grüße")
     assert found["Subject"] == ["One", "Two", "red"]
-    assert not {"Orientation", "Exposure2012", "Description"} & found.keys()
+    assert not {"Orientation", "Exposure2012", "ImageDescription"} & found.keys()
 
 
 def test_copies_follow_the_photo_unless_they_were_changed_in_the_sidecar(cli, colours):

@@ -41,10 +41,11 @@ _FROM_IPTC = {
     122: ("photoshop:CaptionWriter", "Text"),
 }
 _FROM_EXIF = {
-    Base.ImageDescription: ("dc:description", "Alt"),
-    Base.UserComment: ("exif:UserComment", "Alt"),
-    Base.Artist: ("dc:creator", "Seq"),
-    Base.Copyright: ("dc:rights", "Alt"),
+    Base.ImageDescription: (["dc:description", "tiff:ImageDescription"], "Alt"),
+    # It comes later, since digiKam and darktable prefer it as the caption.
+    Base.UserComment: (["dc:description", "exif:UserComment"], "Alt"),
+    Base.Artist: (["dc:creator"], "Seq"),
+    Base.Copyright: (["dc:rights"], "Alt"),
 }
 _CAMERAS_OWN_CAPTION = re.compile(r".*DIGITAL CAMERA|SONY DSC")  # catalogues hide these
 
@@ -69,11 +70,9 @@ _ADOBES_EDITS = "{http://ns.adobe.com/camera-raw-settings/"
 def properties_of(blocks: Blocks) -> Properties:
     """XMP overrules IPTC, which overrules EXIF."""
     made = exif_stars(blocks.exif)
-    for tag, (field, kind) in _FROM_EXIF.items():
+    for tag, (fields, kind) in _FROM_EXIF.items():
         if (text := blocks.exif.words(tag)) and not _CAMERAS_OWN_CAPTION.fullmatch(text):
-            if field == "dc:description" and blocks.exif.words(Base.UserComment):
-                field = "tiff:ImageDescription"  # or else it would hide the comment
-            made.append(new_property(field, kind, [text]))
+            made += [new_property(field, kind, [text]) for field in fields]
     for number, texts in blocks.iptc.items():
         if number in _FROM_IPTC:
             made.append(new_property(*_FROM_IPTC[number], texts))

@@ -54,15 +54,16 @@ class Ledger(Record):
         """Claim what a catalogue copied here from the keywords that eventrec embedded.
 
         A sidecar that is older than those has a record, or else has them in every field.
+        A keyword may be here without its parents too, as it is in IPTC.
         """
         if self.of(photo):
             return False
         before = self._state()
         for keyword in embedded:
             entries = [Added(photo, field, spell(keyword, field)) for field in FIELDS]
-            present = [entry for entry in entries if entry.value in self.packet.values(entry.field)]
-            if len(present) < len(entries):
-                self.added += present
+            if not all(map(self._is_present, entries)):
+                alone = [Added(photo, field, spell(keyword[-1:], field)) for field in FIELDS]
+                self.added += filter(self._is_present, dict.fromkeys(alone + entries))
         return self._save_if_changed(before)
 
     def follow(self, embedded: Embedded) -> bool:
@@ -125,6 +126,9 @@ class Ledger(Record):
                 return other in copies or value in ours
         self.packet.add(field, value)
         return True
+
+    def _is_present(self, entry: Added) -> bool:
+        return entry.value in self.packet.values(entry.field)
 
     def _is_ours(self, field: str, value: str) -> bool:
         claimed = any(entry.field == field and entry.value == value for entry in self.added)

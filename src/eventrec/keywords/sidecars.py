@@ -19,7 +19,7 @@ from eventrec.keywords.programs import Program
 from eventrec.photos.metadata.copies import COPIED
 from eventrec.photos.metadata.embedded import Blocks, read_blocks
 from eventrec.photos.metadata.fields import FIELDS, FLAT, Keyword
-from eventrec.photos.metadata.record import UNSEEN, darktables_state, recorded_name, suffix
+from eventrec.photos.metadata.record import UNSEEN, recorded_name, suffix
 from eventrec.photos.metadata.xmp import Packet
 
 MAX_SIDECAR_BYTES = 10**8
@@ -102,7 +102,7 @@ class Sidecar:
 
     def _note_unseen(self, added: bool) -> None:
         """darktable has seen the keywords once it has saved an edit and kept them."""
-        state, noted = darktables_state(self.packet), self.packet.values(UNSEEN)
+        state, noted = self.ledger.darktables_state(), self.packet.values(UNSEEN)
         wanted = [state] if state and (added or noted == [state]) else []
         if wanted != noted:
             self.packet.drop(UNSEEN)

@@ -72,6 +72,18 @@ class Record:
                 nested.append(keyword[:-1] + next(names, keyword[-1:]))
         return list({keyword[-1]: keyword for keyword in flat + nested}.values())
 
+    def darktables_state(self) -> str:
+        """It changes with the edits, stars and others' keywords. Without darktable it is empty."""
+        if not self.packet.has("darktable:xmp_version"):
+            return ""
+        names = (f"{{{NAMESPACES['darktable']}}}", full_name("xmp:Rating"))
+        own = [
+            texts_in(e) for name, e in self.packet.properties().items() if name.startswith(names)
+        ]
+        ours = {name for _, field, value in self.added for name in levels(value, field)}
+        state = [*sorted(own), sorted(set(self.packet.values(FLAT)) - ours)]
+        return hashlib.sha256(json.dumps(state).encode()).hexdigest()[:12]
+
     def was_the_users(self, photo: str, name: str) -> bool:
         """Whether the photo had this keyword before eventrec gave it the same one."""
         added = any(entry[1:] == (FLAT, name) for entry in self.of(photo))
@@ -87,7 +99,7 @@ class Record:
         darktable overwrites keywords that it hasn't read whenever it saves an edit, and that is
         nobody's answer.
         """
-        if self.packet.values(UNSEEN) not in ([], [darktables_state(self.packet)]):
+        if self.packet.values(UNSEEN) not in ([], [self.darktables_state()]):
             return False
         recorded = {entry.field for entry in self.of(photo) if self.packet.has(entry.field)}
         if len(keyword) == 1:
@@ -106,12 +118,3 @@ def suffix(name: str) -> str:
 def recorded_name(name: str) -> str:
     """Only the suffix counts, so photos with the same metadata get the very same sidecar."""
     return f"photo{os.path.splitext(name)[1]}"
-
-
-def darktables_state(packet: Packet) -> str:
-    """It changes with the edits, stars and colours. It is empty unless darktable has the photo."""
-    if not packet.has("darktable:xmp_version"):
-        return ""
-    names = (f"{{{NAMESPACES['darktable']}}}", full_name("xmp:Rating"))
-    own = (element for name, element in packet.properties().items() if name.startswith(names))
-    return hashlib.sha256(json.dumps(sorted(map(texts_in, own))).encode()).hexdigest()[:12]
