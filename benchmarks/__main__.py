@@ -11,6 +11,10 @@ from benchmarks.bench import Bench, hardware
 
 GROUPS = (
     "predict",
+    "best",
+    "waiting",
+    "cameras",
+    "pipeline",
     "vgg",
     "encoding",
     "svm",

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -21,6 +21,7 @@ from eventrec.inference.cache import CONVERTED
 from eventrec.photos.find import LeftOut, find_photos
 
 SCRIPTS = Path(__file__).with_name("scripts")
+LOOP = "The model card's loop"
 EVENTREC = ("-m", "eventrec")
 # A small process in between, since a child's peak memory starts at its parent's.
 _MEASURE = """
@@ -45,6 +46,18 @@ class Bench:
         folder = tempfile.mkdtemp(dir=self.work)
         Path(folder, CONVERTED).symlink_to((cache_folder() / CONVERTED).absolute())
         return folder
+
+    def predict(self, photos: Sequence[Path], *flags: object, cache: str = "") -> float:
+        """The seconds that the whole process takes. It writes ours.jsonl."""
+        output = ("--output", self.work / "ours.jsonl", "--force")
+        cache = cache or self.cache_without_photos()
+        command = (*EVENTREC, "predict", *photos, *flags, *output)
+        return process(*command, EVENTREC_CACHE_DIR=cache).seconds
+
+    def loop(self, photos: Sequence[Path], offline: str = "1") -> float:
+        """The same for the model card's loop. It writes theirs.npy."""
+        script = (SCRIPTS / "model_card.py", self.work / "theirs.npy")
+        return process(*script, *photos, HF_HUB_OFFLINE=offline).seconds
 
     def split(self, name: str) -> list[Path]:
         return list(find_photos(self.data / name, LeftOut()))
@@ -87,6 +100,12 @@ def medians(calls: Sequence[Callable[[], object]], rounds: int) -> list[float]:
     """The calls take turns, after a round that isn't counted."""
     times = [[timed(call)[0] for call in calls] for _ in range(rounds + 1)]
     return [statistics.median(each) for each in zip(*times[1:], strict=True)]
+
+
+def side_by_side(jobs: Mapping[str, Callable[[int], float]]) -> dict[str, float]:
+    """The median of three of each job's seconds. They take turns, and are told the round."""
+    times = [[job(turn) for job in jobs.values()] for turn in range(3)]
+    return dict(zip(jobs, map(statistics.median, zip(*times, strict=True)), strict=True))
 
 
 def mean_ap(paths: Sequence[Path], classes: Sequence[str], scores: Any) -> float:

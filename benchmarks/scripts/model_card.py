@@ -7,6 +7,11 @@ import torch
 from transformers import AutoModel, AutoProcessor
 from transformers.image_utils import load_image
 
+if sys.argv[2].endswith(".heic"):
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+
 NAME = "google/siglip2-base-patch16-224"
 device = "cuda" if torch.cuda.is_available() else "cpu"
 model = AutoModel.from_pretrained(NAME).to(device).eval()

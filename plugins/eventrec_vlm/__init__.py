@@ -18,6 +18,8 @@ _RECIPES = (
     ("default", "SigLIP 2, with the class names as a prior"),
     ("fast", "CLIP B/32 in int8, with the class names as a prior"),
     ("best", "The large and the base SigLIP 2 together"),
+    ("screened", "The default recipe, on the photos that `fast` can't rule out"),
+    ("screened-best", "The recipe `best`, on the photos that `fast` can't rule out"),
 )
 # Raise it when a change alters what any of these networks gives for a photo or a text.
 _VERSION = 1

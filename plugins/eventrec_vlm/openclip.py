@@ -9,10 +9,13 @@ from torch import nn
 
 from eventrec.plugin import TextEncoder, UsageError
 from eventrec_vlm import published
+from eventrec_vlm.clip_text import ClipText
 from eventrec_vlm.layers import tower_layers
 from eventrec_vlm.loading import LOADING
+from eventrec_vlm.prepared import Prepared
 from eventrec_vlm.repository import Repository
 from eventrec_vlm.scale import stored_logit_scale
+from eventrec_vlm.tokenizing import clip_tokenizer
 
 CONFIG = "open_clip_config.json"
 
@@ -67,7 +70,7 @@ class OpenClip:
         return stored_logit_scale(weights)
 
 
-class B32(OpenClip):
+class B32(OpenClip, Prepared):
     """Reads English."""
 
     def __init__(self) -> None:
@@ -80,3 +83,7 @@ class B32(OpenClip):
             "vision_cfg": {"patch_size": 32},
             "text_cfg": {},
         }
+
+    def text_encoder(self, weights: Path | None) -> TextEncoder:
+        tokenize, tower = clip_tokenizer(), ClipText(weights or self.weights())
+        return lambda texts: tower(tokenize(texts))

@@ -1,19 +1,25 @@
-"""SigLIP and SigLIP 2. Describing one doesn't import transformers, which takes seconds."""
+"""SigLIP and SigLIP 2."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from torch import nn
 
-from eventrec.plugin import Preprocessing, Published, TextEncoder, UsageError
+from eventrec.plugin import EventrecError, Preprocessing, Published, TextEncoder, UsageError
 from eventrec_vlm import published
+from eventrec_vlm.blocks import ACTIVATIONS, Shape
 from eventrec_vlm.layers import tower_layers
-from eventrec_vlm.loading import LOADING
+from eventrec_vlm.prepared import Prepared
 from eventrec_vlm.repository import Repository
 from eventrec_vlm.scale import stored_logit_scale
+from eventrec_vlm.siglip_towers import ImageTower, TextShape, TextTower, VisionShape
+from eventrec_vlm.tokenizing import Tokenizer, gemma_tokenizer, transformers_tokenizer
+
+AnyShape = TypeVar("AnyShape", bound=Shape)
 
 
 class Siglip:
@@ -46,23 +52,34 @@ class Siglip:
         return self.repository.file("model.safetensors", "pytorch_model.bin")
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
-        with LOADING:
-            from eventrec_vlm.siglip_towers import ImageTower, build
-
-            return ImageTower(build(self.config, weights).vision_model, layers)
+        naflex = self.config["model_type"] == "siglip2"
+        shape = self._shape("vision_config", VisionShape)
+        shape = replace(shape, image_size=self.preprocessing.size, naflex=naflex)
+        return ImageTower(shape, layers, weights)
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
-        folder = self.repository.tokenizer_folder()
-        with LOADING:
-            from eventrec_vlm.siglip_towers import TextTower, build
+        shape = self._shape("text_config", TextShape)
+        tokenize, tower = self._tokenizer(shape.max_position_embeddings), TextTower(shape, weights)
+        return lambda texts: tower(tokenize(texts))
 
-            return TextTower(build(self.config, weights).text_model, folder)
+    def _tokenizer(self, length: int) -> Tokenizer:
+        return transformers_tokenizer(self.repository.tokenizer_folder(), length)
+
+    def _shape(self, tower: str, kind: type[AnyShape]) -> AnyShape:
+        try:
+            shape = msgspec.convert(self.config.get(tower, {}), kind)
+            if shape.hidden_act not in ACTIVATIONS:
+                raise ValueError(f"the activation {shape.hidden_act}")
+        except ValueError as error:
+            name = self.repository.name
+            raise UsageError(f"The {tower} of {name} is not a SigLIP's ({error}).") from None
+        return shape
 
     def logit_scale(self, weights: Path | None) -> float:
         return stored_logit_scale(weights)
 
 
-class _Named(Siglip):
+class _Named(Siglip, Prepared):
     """Described here, so that listing its layers needs no download."""
 
     record: Published
@@ -83,6 +100,15 @@ class _Named(Siglip):
             "vision_config": tower | {"image_size": self.preprocessing.size},
             "text_config": tower | {"vocab_size": 256_000},
         }
+
+    def _tokenizer(self, length: int) -> Tokenizer:
+        try:
+            return gemma_tokenizer(self.repository.file("tokenizer.model"), length)
+        except EventrecError as error:
+            try:  # a machine with no network may have the tokenizer in its other form
+                return super()._tokenizer(length)
+            except EventrecError:
+                raise error from None
 
 
 class Base(_Named):

@@ -16,6 +16,7 @@ from .fitting.estimators import PhotoFeatures as PhotoFeatures
 from .fitting.extract import extract as extract
 from .fitting.fit import fit as fit
 from .fitting.names_only import zero_shot as zero_shot
+from .fitting.prepare_backbone import prepare_backbone as prepare_backbone
 from .inference.cache import Cache as Cache
 from .inference.ray.cluster import RayCluster as RayCluster
 from .inference.weights import add_weights as add_weights

@@ -91,12 +91,19 @@ def test_heic_is_read_by_a_libheif_without_cve_2026_84383(tmp_path):
     assert tuple(map(int, pillow_heif.libheif_version().split("."))) >= (1, 23, 4)
 
 
-def test_a_heics_thumbnail_never_stands_in_for_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(pillow_heif.options, "THUMBNAILS", True)  # as a calling program may
-    quadrants((640, 480)).save(path := tmp_path / "a.heic", thumbnails=[256])
-    with Image.open(path) as image:
-        assert image.draft(None, (128, 128))
-    assert decode(path, 128).size == (640, 480)
+def test_a_heics_thumbnail_is_taken_if_it_is_large_enough(tmp_path):
+    quadrants((640, 480)).save(path := tmp_path / "a.heic", thumbnails=[320])
+    assert decode(path, 256, 224).size == decode(path, 240).size == (320, 240)
+    assert decode(path, 256).size == decode(path).size == (640, 480)
+
+
+@pytest.mark.parametrize("name", ["iphone_13_pro_max.HEIC", "IMG_5195.HEIC"])
+def test_an_iphones_thumbnail_shows_the_same_picture(shared, name):
+    path = shared / "formats/heic" / name
+    small, whole = (
+        np.asarray(decode(path, side).resize((32, 32)), float) for side in (224, 1024)
+    )
+    assert np.abs(small - whole).mean() < 3
 
 
 @pytest.mark.parametrize("kept", [0, 0.02, 0.7])

@@ -185,3 +185,15 @@ def test_a_missing_logit_scale_is_clips_and_a_damaged_one_is_refused(name):
         save_file({"logit_scale": damaged}, path)
         with pytest.raises(EventrecError, match="logit_scale"):
             backbone.logit_scale(path)
+
+
+@torch.no_grad()
+def test_clip_b32_reads_text_as_open_clip_does():
+    torch.manual_seed(0)
+    config = open_clip.get_model_config("ViT-B-32-quickgelu")
+    config["vision_cfg"] |= {"layers": 1, "width": 64}
+    model = open_clip.CLIP(**config).eval()
+    save_file(model.state_dict(), weights := Path("clip.safetensors"))
+    found = registry().create("backbone", "clip-b32").text_encoder(weights)(TEXTS)
+    wanted = model.encode_text(open_clip.tokenize(TEXTS))
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-4)

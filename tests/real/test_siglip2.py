@@ -10,6 +10,9 @@ import transformers
 from PIL import Image
 
 import eventrec
+from eventrec.inference.text import embed
+from eventrec_classifiers.none.prompts import usual_negative_prompts
+from eventrec_vlm.tokenizing import transformers_tokenizer
 
 REPOSITORY = "google/siglip2-base-patch16-224"
 REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
@@ -115,3 +118,21 @@ def test_unrelated_photos_get_no_label(model, unrelated, request):
     predictions = request.getfixturevalue(model).predict(unrelated)
     assert [row.label for row in predictions] == [None] * 6
     assert max(row.score for row in predictions) < 0.05
+
+
+def test_the_tokenizer_matches_transformers():
+    texts = ["A Wedding.", "  two  spaces\n\tand a tab", "婚礼 🎉", "Straßenfest", "", "long " * 99]
+    backbone = eventrec.registry().create("backbone", "siglip2")
+    theirs = transformers_tokenizer(backbone.repository.tokenizer_folder(), 64)
+    assert backbone._tokenizer(64)(texts).tolist() == theirs(texts).tolist()
+
+
+def test_the_shipped_prompts_are_todays_and_int8_stays_close(names_alone, pictures, reference):
+    (backbone,) = names_alone.pipeline.backbones
+    prompts = usual_negative_prompts()
+    assert set(prompts) == set(backbone.prepared.texts)
+    with torch.no_grad():
+        fresh = backbone.component.text_encoder(backbone.weights)(prompts[:3])
+    assert torch.cosine_similarity(fresh, embed(backbone, prompts[:3])).min() > 0.9999
+    eventrec.extract(pictures, "int8.npz", device="cpu", precision="int8")
+    assert (np.load("int8.npz")["features"] * reference[0]).sum(1).min() > 0.97

@@ -30,12 +30,13 @@ class Eye(nn.Module):
         return [maps[name] for name in self.outputs]
 
 
-def embed(text):
+def embed(text, german=True):
     read.append(text)
     generator = torch.Generator().manual_seed(zlib.crc32(text.encode()))
     vector = torch.randn(len(PALETTE) + 1 + SPARE, generator=generator) / SPARE**0.5
     vector[: len(PALETTE) + 1] *= 0.02
-    for word in set(re.findall("[a-z]+", text)) & set(ImageColor.colormap):
+    english = text.replace("blau", "blue") if german else text
+    for word in set(re.findall("[a-z]+", english)) & set(ImageColor.colormap):
         vector[: len(PALETTE)] += likeness(torch.tensor([ImageColor.getrgb(word)]) / 255)[0]
     return vector
 
@@ -52,3 +53,12 @@ class Colours:
 
     def text_encoder(self, weights):
         return lambda texts: torch.stack([embed(text) for text in texts])
+
+
+class Glance(Colours):
+    """A quicker one, for a screen. It knows no German."""
+
+    preprocessing = Preprocessing((0, 0, 0), (1, 1, 1), size=8, fixed=True, squash=True)
+
+    def text_encoder(self, weights):
+        return lambda texts: torch.stack([embed(text, german=False) for text in texts])

@@ -10,6 +10,7 @@ def eventrec_components():
     return [
         *(Component("backbone", n, "Random layers", f"toy_backbone:{cls}") for n, cls in RANDOM),
         Component("backbone", "toy-colours", "Colours by name", "toy_colours:Colours", version=1),
+        Component("backbone", "toy-glance", "English colours", "toy_colours:Glance", version=1),
         Component("classifier", "toy-nearest", "The nearest mean", "toy_classifier:Nearest"),
         Component("tap", "toy-top", "The embedding", "toy_steps:Top"),
         Component("normalizer", "toy-halve", "Half of it", "toy_steps:Halve"),

@@ -14,6 +14,7 @@ from eventrec.fitting.encoding import encode_all
 from eventrec.fitting.finetuning.step import fine_tuned
 from eventrec.fitting.head import fit_head, head_of_probabilities
 from eventrec.fitting.int8 import quantised
+from eventrec.fitting.screen import with_screen
 from eventrec.fitting.texts import Texts
 from eventrec.fitting.training_photos import choose_training, with_val
 from eventrec.inference.options import RunKeywords, RunOptions
@@ -124,7 +125,13 @@ def fit_pipeline(
             head = fit_head(recipe, encoded.rows, task, texts)
         pipeline = encoded.pipeline
         seen.append(torch.tensor(encoded.fingerprints))
-    return Model(pipeline, head, classes, names.background, torch.cat(seen).unique(), seed)
+    model = Model(pipeline, head, classes, names.background, torch.cat(seen).unique(), seed)
+
+    def fit_screen(quicker: Pipeline) -> Model:
+        quicker = quantised(quicker, [entry.path for entry in train], seed, left_out)
+        return fit_pipeline(quicker, train, names, seed, left_out, archive)
+
+    return with_screen(model, names, fit_screen)
 
 
 def check_classes(recipe: Recipe, classes: list[str]) -> None:

@@ -22,18 +22,21 @@ PHOTOS = 64
 
 def quantised(pipeline: Pipeline, paths: Sequence[Path], seed: int, left_out: LeftOut) -> Pipeline:
     """The pipeline with int8 ranges for its networks, if it is to run in int8."""
-    if pipeline.hardware.precision != "int8":
+    lacking = [backbone for backbone in pipeline.backbones if not backbone.runner.int8_ranges]
+    if pipeline.hardware.precision != "int8" or not lacking:
         return pipeline
     sample = random.Random(seed).sample(paths, min(len(paths), PHOTOS))
     sample = [path for path in sample if can_be_read(path, left_out)]
     if not sample:
         return pipeline
-    name = repr((VERSION, pipeline.recipe.views, [sha256(path) for path in sample]))
-    new = {}
-    for backbone in pipeline.backbones:
-        views = partial(_views, sample, backbone, pipeline.recipe.views)
-        new[backbone] = replace(backbone, runner=backbone.runner.quantised_on(name, views))
-    return pipeline.with_backbones(new)
+    views = pipeline.recipe.views
+    return pipeline.with_backbones({old: calibrated(old, sample, views) for old in lacking})
+
+
+def calibrated(backbone: LoadedBackbone, sample: Sequence[Path], views: Views) -> LoadedBackbone:
+    name = repr((VERSION, views, [sha256(path) for path in sample]))
+    runner = backbone.runner.quantised_on(name, partial(_views, sample, backbone, views))
+    return replace(backbone, runner=runner)
 
 
 def _views(paths: Sequence[Path], backbone: LoadedBackbone, views: Views) -> list[Tensor]:

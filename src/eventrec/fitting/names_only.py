@@ -11,6 +11,7 @@ from eventrec.files import StrPath
 from eventrec.fitting.classifier import Task
 from eventrec.fitting.fit import names_for
 from eventrec.fitting.head import fit_head
+from eventrec.fitting.screen import with_screen
 from eventrec.fitting.texts import Texts
 from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.model import Model
@@ -64,4 +65,5 @@ def model_of_names(pipeline: Pipeline, classes: list[str], names: Names) -> Mode
     texts = Texts.read(pipeline, recipe, classes, names)
     rows = FileRows(io.BytesIO(), [part.classes.shape[1] for part in texts.streams if part])
     head = fit_head(recipe, rows, Task.of([], classes, names.background, seed=0), texts)
-    return Model(pipeline, head, classes, names.background, torch.empty(0, dtype=torch.int64), 0)
+    model = Model(pipeline, head, classes, names.background, torch.empty(0, dtype=torch.int64), 0)
+    return with_screen(model, names, lambda quicker: model_of_names(quicker, classes, names))

@@ -1,7 +1,7 @@
 """A backbone with its weights and the layers wanted of it: one forward pass for each view."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from eventrec.inference.engine import OnViews
 from eventrec.inference.hardware import Hardware
 from eventrec.inference.network import Network
 from eventrec.inference.openvino.conversion import Conversion
+from eventrec.inference.prepared import Prepared, read_prepared
 from eventrec.inference.runner import Runner
 from eventrec.inference.weights import find_weights
 from eventrec.plugin import Backbone, State
@@ -53,6 +54,7 @@ class LoadedBackbone:
     weights: Path | None  # safetensors
     sha256: str | None  # of the weights as they were published or supplied
     runner: Runner
+    prepared: Prepared
 
     @property
     def name(self) -> str:
@@ -74,6 +76,10 @@ class LoadedBackbone:
     def key(self) -> str:
         """For what is cached: the network, its weights and the version of its output."""
         return self.runner.network.identity
+
+    def running_in(self, hardware: Hardware, int8_ranges: State) -> "LoadedBackbone":
+        runner = replace(self.runner, hardware=hardware, int8_ranges=int8_ranges)
+        return replace(self, runner=runner)
 
     def describe_arithmetic(self) -> str:
         """How its maps are computed. A backbone that declares a version outlasts the engine's."""
@@ -98,4 +104,4 @@ def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbon
     key = repr((*request.architecture, sha256, request.plugin.output_version))
     network = Network(request.name, key, list(request.layers), component.preprocessing, build)
     runner = Runner(Conversion(network), hardware, request.int8_ranges)
-    return LoadedBackbone(request, weights, sha256, runner)
+    return LoadedBackbone(request, weights, sha256, runner, read_prepared(component, sha256))

@@ -14,8 +14,9 @@ from eventrec.errors import EventrecError, explain_gpu_memory, reason
 from eventrec.files import sha256
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
-from eventrec.inference.views import decode_side, make_views
+from eventrec.inference.views import decode_side, make_views, needed_side
 from eventrec.photos import decode
+from eventrec.photos.find import is_raw
 from eventrec.photos.prefetch import prefetched
 from eventrec.recipes.recipe import Views
 
@@ -59,9 +60,10 @@ class Batch:
 class Extractor:
     def __init__(self, backbones: Sequence[LoadedBackbone], views: Views, cache: Cache | None):
         self.backbones, self.views, self.cache = backbones, views, cache
-        self.side = max(
-            decode_side(views, backbone.component.preprocessing) for backbone in backbones
-        )
+        inputs = [backbone.component.preprocessing for backbone in backbones]
+        self.side = max(decode_side(views, each) for each in inputs)
+        self.preview_side = max(needed_side(views, each) for each in inputs)
+        self.hashes_raw_files = True  # without that, a new one is not cached
         self.started = time.monotonic()
         self.network_runs = 0  # photos that the cache didn't have
         self.settings = {backbone: self._describe(backbone) for backbone in backbones}
@@ -91,18 +93,23 @@ class Extractor:
     def _load(self, index: int, path: Path) -> Photo:
         photo = Photo(index)
         try:
-            photo.digest = self.cache.digest(path) if self.cache else sha256(path)
+            photo.digest = self._digest(path)
             for backbone in self.backbones:
                 if maps := self._cached(photo, backbone):
                     photo.maps[backbone] = maps
             if missing := [backbone for backbone in self.backbones if backbone not in photo.maps]:
-                image = decode.decode(path, self.side)
+                image = decode.decode(path, self.side, self.preview_side)
                 for backbone in missing:
                     preprocessing = backbone.component.preprocessing
                     photo.views[backbone] = make_views(image, self.views, preprocessing)
         except (OSError, decode.BrokenPhoto) as error:
             photo.error = reason(error)
         return photo
+
+    def _digest(self, path: Path) -> str:
+        if is_raw(path.name) and not self.hashes_raw_files:
+            return (self.cache and self.cache.known_digest(path)) or ""
+        return self.cache.digest(path) if self.cache else sha256(path)
 
     @explain_gpu_memory()
     def _run(self, photos: list[Photo]) -> Batch:
@@ -137,6 +144,7 @@ class Extractor:
                 (self._key(photo, backbone, layer), data)
                 for layer, groups in maps.items()
                 for photo, data in zip(photos, packed(groups), strict=True)
+                if photo.digest
             )
         return maps
 
@@ -154,7 +162,8 @@ class Extractor:
 
     def _describe(self, backbone: LoadedBackbone) -> str:
         """All that a map depends on, apart from the photo and the layer."""
-        pixels = (decode.VERSION, self.side, self.views, backbone.component.preprocessing)
+        sides = (self.side, self.preview_side)
+        pixels = (decode.VERSION, sides, self.views, backbone.component.preprocessing)
         return repr((ENTRY_VERSION, backbone.key, pixels, backbone.describe_arithmetic()))
 
 

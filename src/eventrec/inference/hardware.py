@@ -39,6 +39,11 @@ class Hardware:
         return cls(chosen, fastest_float(chosen), auto=True)
 
     @property
+    def gains_from_int8(self) -> bool:
+        """It has been measured on x86 processors only."""
+        return self.device.type == "cpu" and cpu_has("avx2") and chosen_engine() == "auto"
+
+    @property
     def batch_values(self) -> int:
         """Input values in a batch. Larger batches gain nothing on a CPU, and cost memory."""
         return 2_600_000 if self.device.type == "cpu" else 2**23
@@ -87,6 +92,13 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def chosen_engine() -> str:
+    engine = os.environ.get("EVENTREC_ENGINE") or "auto"
+    if engine not in ("auto", "torch"):
+        raise unknown("engine for EVENTREC_ENGINE", engine, ("auto", "torch"))
+    return engine
 
 
 def cpu_has(instructions: str) -> bool:

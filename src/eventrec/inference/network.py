@@ -38,6 +38,12 @@ class Network:
             for batch in (pictures[:3], [upright], [square])
         ]
 
+    @once
+    def exact_maps(self) -> list[list[Tensor]]:
+        """Those of each batch of probes, in torch and float32."""
+        module = self.build()
+        return [list(module(views)) for views in self.draw_probes()]
+
     def cosines(self, engine: Engine, wanted: Sequence[Sequence[Tensor]]) -> Tensor:
         """(views, layers): how close an engine's maps of the probes are to those in `wanted`."""
         rows = []

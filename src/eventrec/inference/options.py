@@ -1,7 +1,7 @@
 """How a job runs its networks. These options change no recipe."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from eventrec.files import StrPath
@@ -18,6 +18,10 @@ class RunOptions:
     cache: bool = True  # whether photos' features are read from the cache and kept there
     weights: Weights = None  # the user's own, instead of the published ones
     ray: RayCluster | None = None
+
+    def for_a_screen(self) -> "RunOptions":
+        """The user's weights are for the recipe's own networks."""
+        return replace(self, weights=None)
 
 
 class RunKeywords(TypedDict, total=False):

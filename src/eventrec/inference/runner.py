@@ -1,17 +1,16 @@
 """Gives a network its engine and precision. A reduced precision is checked against float32."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 
-from eventrec.errors import explain_gpu_memory, reason, unknown
+from eventrec.errors import explain_gpu_memory, reason
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.engine import Engine, TorchEngine
 from eventrec.inference.failures import is_lasting
-from eventrec.inference.hardware import Hardware, fastest_float
+from eventrec.inference.hardware import Hardware, chosen_engine, fastest_float
 from eventrec.inference.network import Network
 from eventrec.inference.once import once
 from eventrec.inference.openvino.conversion import Conversion
@@ -79,12 +78,9 @@ class Runner:
 
     def _uses_openvino(self, precision: Precision) -> bool:
         """Whether to try it. It has no bfloat16 on a CPU without it, where torch emulates."""
-        engine = os.environ.get("EVENTREC_ENGINE") or "auto"
-        if engine not in ("auto", "torch"):
-            raise unknown("engine for EVENTREC_ENGINE", engine, ("auto", "torch"))
         device = self.hardware.device
         native = precision in ("float32", "int8", fastest_float(device))
-        return engine == "auto" and device.type == "cpu" and native
+        return chosen_engine() == "auto" and device.type == "cpu" and native
 
     def _open(self, precision: Precision) -> Engine:
         if self._uses_openvino(precision):
@@ -124,9 +120,12 @@ class Runner:
     @explain_gpu_memory()
     def _check(self, precision: Precision) -> list[bool] | None:
         """Whether each layer stays close to float32, or None if that can't be found out now."""
-        exact = self._in_torch("float32")
-        wanted = [exact(views) for views in self.network.draw_probes()]
-        del exact  # a GPU may have no room for two copies
+        if self.hardware.device.type == "cpu":
+            wanted = self.network.exact_maps()
+        else:
+            exact = self._in_torch("float32")
+            wanted = [exact(views) for views in self.network.draw_probes()]
+            del exact  # a GPU may have no room for two copies
         try:
             if precision == "int8":
                 engine = self.conversion.compile(precision, self.int8_ranges)

@@ -49,9 +49,11 @@ def text_encoder(backbone: LoadedBackbone) -> TextEncoder:
 @explain_gpu_memory()
 def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     """(N, C), each of unit length."""
-    found: dict[str, Tensor] = {}
+    shipped = backbone.prepared.texts
+    found = {text: shipped[text] for text in texts if text in shipped}
     about = repr(("text", backbone.key))
-    keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in texts}
+    others = (text for text in texts if text not in found)
+    keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in others}
     with weights_cache() as cache:
         for text, key in keys.items():
             if kept := cache.get(key):

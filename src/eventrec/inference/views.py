@@ -17,13 +17,16 @@ BUCKETS = (256, 336, 384, 448, 512, 768)
 Box = tuple[float, float, float, float]
 
 
+def needed_side(views: Views, preprocessing: Preprocessing) -> int:
+    """The shortest side of a photo from which no view has to be enlarged."""
+    if views == "single" and preprocessing.fixed:
+        return math.ceil(preprocessing.size / preprocessing.crop)
+    return _scaled(SCALES[0] if views == "single" else SCALES[-1], preprocessing)
+
+
 def decode_side(views: Views, preprocessing: Preprocessing) -> int:
     """The short side to decode at: a power of two, so that most networks agree on it."""
-    if views == "single" and preprocessing.fixed:
-        needed = preprocessing.size / preprocessing.crop
-    else:
-        needed = _scaled(SCALES[0] if views == "single" else SCALES[-1], preprocessing)
-    return 1 << math.ceil(math.log2(needed))
+    return 1 << math.ceil(math.log2(needed_side(views, preprocessing)))
 
 
 def make_views(

@@ -81,8 +81,8 @@ def tag(
         if model:
             from eventrec.library.guessing import guess_events, scan_and_score  # and torch
 
-            files, scored = scan_and_score(store, model, roots, paths, job.left_out, reject)
             cut = model.least_score(reject, min_score)
+            files, scored = scan_and_score(store, model, roots, paths, job.left_out, reject, cut)
             guesses = guess_events(store, files, scored, cut, background, by)
         else:
             files = [stored_file(store, file) for file in read_files(store, paths, job.left_out)]

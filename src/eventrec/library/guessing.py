@@ -7,7 +7,7 @@ from eventrec.library.grouping import group_folders, group_occasions
 from eventrec.library.history import read_answers
 from eventrec.library.pooling import pool
 from eventrec.library.scan import Scanner, preferred
-from eventrec.library.scoring import EventScores, score_blocks, with_answers
+from eventrec.library.scoring import EventScores, rescored, score_blocks, with_answers
 from eventrec.library.store import Library
 from eventrec.library.stored_files import StoredFile, stored_file
 from eventrec.library.vectors import vectors_of
@@ -25,9 +25,15 @@ def scan_and_score(
     paths: PathList,
     left_out: LeftOut,
     reject: bool,
+    cut: float,
 ) -> tuple[list[StoredFile], EventScores]:
-    """The scores are of the photos that can be read, each once."""
-    with vectors_of(library, model.pipeline, left_out) as vectors:
+    """The scores are of the photos that can be read, each once.
+
+    `cut` is the least score for a label.
+    """
+    screen = model.screen if reject else None
+    first = screen.model if screen else model
+    with vectors_of(library, first.pipeline, left_out) as vectors:
         scanner = Scanner(library, vectors if vectors.keeps else None, left_out)
         with progress("Scanning", len(paths)) as advance:
             found = [file for chunk in scanner.run(paths, advance) for file in chunk]
@@ -36,7 +42,9 @@ def scan_and_score(
         by_photo = preferred((file.path, file.photo) for file in files)
         readable = [photo for photo, path in by_photo.items() if path not in left_out.skipped]
         blocks = vectors.of(readable, "Scoring", by_photo)
-        scored = score_blocks(model, blocks, read_answers(library), reject=reject)
+        scored = score_blocks(first, blocks, read_answers(library), reject=reject)
+    if screen:
+        scored = rescored(library, model, scored, cut, left_out, by_photo)
     runs = f"{vectors.network_runs:,}" if vectors.network_runs else "none"
     log.info("Scored %s; the network ran on %s.", counted(len(scored.photos), "photo"), runs)
     return files, scored

@@ -83,6 +83,7 @@ def learn(
         events = events_to_learn(answers, labels)
         pipeline = pipeline_of(recipe, RunOptions(**options))
         with vectors_of(store, pipeline, left_out) as vectors:
+            pipeline = vectors.pipeline
             lesson = prepare_lesson(vectors, answers, events, present_photos(store), seed)
             _announce(lesson, answers)
             paths = lesson_paths(store, lesson)

@@ -8,6 +8,7 @@ from typing import Unpack
 from eventrec.files import StrPath
 from eventrec.fitting.extract import pipeline_of
 from eventrec.inference.options import RunKeywords, RunOptions
+from eventrec.inference.ray.cluster import RAY_CHUNK
 from eventrec.library.images import photos_of
 from eventrec.library.store import Library, opened
 from eventrec.library.survey import Found, Survey
@@ -18,8 +19,6 @@ from eventrec.photos.find import LeftOut, as_paths, find_photos, is_raw
 from eventrec.photos.path_list import PathList
 from eventrec.recipes.recipe import Recipe
 from eventrec.terminal import progress
-
-RAY_CHUNK = 16_384  # each chunk starts the cluster's workers again
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """A model's scores for the library's photos, under the names that its events have now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +11,13 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from eventrec.library.answers import Answers
-from eventrec.library.vectors import Block
+from eventrec.library.history import read_answers
+from eventrec.library.store import Library
+from eventrec.library.vectors import Block, vectors_of
 from eventrec.library.verdicts import verdicts, with_verdicts
 from eventrec.model.model import Model
+from eventrec.model.scoring import report_screening
+from eventrec.photos.find import LeftOut
 
 
 class EventScores(NamedTuple):
@@ -33,6 +39,26 @@ def score_blocks(
         parts.append((scores.open if reject else scores.closed).float() @ sums)
         photos += block.photos
     return EventScores(photos, events, torch.cat(parts))
+
+
+def rescored(
+    library: Library,
+    model: Model,
+    by_screen: EventScores,
+    cut: float,
+    left_out: LeftOut,
+    paths: Mapping[int, Path] | None = None,
+) -> EventScores:
+    """With the model's own scores for the photos that its screen passes."""
+    assert model.screen is not None
+    photos, events, scores = by_screen
+    passes = model.screen.passes(scores, cut)
+    passed = list(compress(photos, passes.tolist()))
+    report_screening(len(passed))
+    with vectors_of(library, model.pipeline, left_out) as vectors:
+        exact = score_blocks(model, vectors.of(passed, "Scoring", paths), read_answers(library))
+    ruled_out = list(compress(photos, (~passes).tolist()))
+    return EventScores(ruled_out + exact.photos, events, torch.cat([scores[~passes], exact.scores]))
 
 
 def with_answers(scored: EventScores, answers: Answers) -> NDArray[np.float32]:

@@ -87,9 +87,10 @@ class LibrarySearch:
         self._file, self._index = library_path(library), VectorIndex()
         with opened(self._file, "read") as store:
             photos = needed_photos(store)
-            self._pipeline = pipeline_of(using, RunOptions(**options))
-            keep_text_encoders(self._pipeline)
-            with vectors_of(store, self._pipeline, left_out or LeftOut()) as vectors:
+            pipeline = pipeline_of(using, RunOptions(**options))
+            with vectors_of(store, pipeline, left_out or LeftOut()) as vectors:
+                self._pipeline = vectors.pipeline
+                keep_text_encoders(self._pipeline)
                 for block in vectors.of(photos, "Photos with no vector yet"):
                     self._index.add(*block)
                 self._widths = vectors.widths

@@ -7,7 +7,7 @@ from eventrec.files import StrPath
 from eventrec.library.history import read_answers
 from eventrec.library.locating import listing, needed_photos
 from eventrec.library.occasions import Occasion, occasions
-from eventrec.library.scoring import score_blocks, with_answers
+from eventrec.library.scoring import rescored, score_blocks, with_answers
 from eventrec.library.store import opened
 from eventrec.library.vectors import vectors_of
 from eventrec.library.verdicts import NONE, own_labels
@@ -25,14 +25,15 @@ def library_occasions(
 ) -> list[Occasion]:
     """In order of time, as of the last scan. The first two options are as for `Model.predict`."""
     cut = model.least_score(reject, min_score)
-    with (
-        opened(library, "read") as store,
-        vectors_of(store, model.pipeline, left_out or LeftOut()) as vectors,
-    ):
+    screen, left_out = model.screen if reject else None, left_out or LeftOut()
+    first = screen.model if screen else model
+    with opened(library, "read") as store, vectors_of(store, first.pipeline, left_out) as vectors:
         answers, files = read_answers(store), {file.photo: file for file in listing(store)}
         photos = [photo for photo in needed_photos(store) if photo in files]
         blocks = vectors.of(photos, "Photos with no vector yet")
-        scored = score_blocks(model, blocks, answers, reject=reject)
+        scored = score_blocks(first, blocks, answers, reject=reject)
+        if screen:
+            scored = rescored(store, model, scored, cut, left_out)
 
     def predictions() -> Iterator[Prediction]:
         decided = with_answers(scored, answers)

@@ -37,6 +37,7 @@ class Vectors:
         self, library: Library, pipeline: Pipeline, cache: Cache | None, left_out: LeftOut
     ):
         refuse_unfitted(pipeline)
+        pipeline = _in_the_librarys_precision(library, pipeline)
         self._library, self.pipeline, self.cache = library, pipeline, cache
         self._left_out = left_out
         self._key = pipeline.lasting_key()
@@ -133,7 +134,9 @@ class Vectors:
 
     @cached_property
     def _extractor(self) -> Extractor:
-        return self.pipeline.extractor(self.cache)
+        extractor = self.pipeline.extractor(self.cache)
+        extractor.hashes_raw_files = not self.keeps  # a scan has read all of each once already
+        return extractor
 
     def save(self, block: Block) -> Block:
         if self.keeps:
@@ -146,6 +149,21 @@ class Vectors:
                     [(self.space, photo, vector.tobytes()) for photo, vector in rows],
                 )
         return block
+
+
+def _in_the_librarys_precision(library: Library, pipeline: Pipeline) -> Pipeline:
+    """A library that was scanned in floating point stays so, unless int8 is asked for by name."""
+
+    def stored(key: str | None) -> int:
+        query = "SELECT count(*) FROM vectors WHERE space = (SELECT id FROM spaces WHERE key = ?)"
+        return int(library.db.execute(query, [key]).fetchone()[0])
+
+    hardware = pipeline.hardware
+    if hardware.precision == "int8" and hardware.auto and (key := pipeline.lasting_key()):
+        other = pipeline.in_floating_point()
+        if (floats := stored(other.lasting_key())) and floats >= stored(key):
+            return other
+    return pipeline
 
 
 def refuse_unfitted(pipeline: Pipeline) -> None:

@@ -43,12 +43,17 @@ class Header(msgspec.Struct):
     background: str | None = None  # since format 2
     knees: list[Positive | None] = []  # since format 2
     none_scores: list[float | None] = []  # since format 3
+    screen: Header | None = None  # since format 3
 
 
 def write_model(path: Path, model: Model) -> None:
+    write_checked(path, "model", FORMAT, _header(model), _tensors(model))
+
+
+def _header(model: Model) -> Header:
     pipeline, head = model.pipeline, model.head
     streams = zip(pipeline.streams, head.widths, strict=True)
-    header = Header(
+    return Header(
         recipe=pipeline.recipe.to_dict(),
         classes=model.classes,
         streams=[_record(stream, width, pipeline.tuned_networks) for stream, width in streams],
@@ -60,8 +65,8 @@ def write_model(path: Path, model: Model) -> None:
         background=model.background,
         knees=[classifier.knee for classifier in head.classifiers],
         none_scores=[classifier.none_score for classifier in head.classifiers],
+        screen=_header(model.screen.model) if model.screen else None,
     )
-    write_checked(path, "model", FORMAT, header, _tensors(model))
 
 
 def _record(stream: LoadedStream, width: int, networks: list[Tuned]) -> StreamRecord:
@@ -86,7 +91,7 @@ def _needs(model: Model) -> list[tuple[Kind, str]]:
         names = {kind: choice.name for kind, choice in stream.spec.choices().items()}
         names["backbone"] = stream.backbone.request.architecture[0]
         needs += names.items()
-    return list(dict.fromkeys(needs))
+    return list(dict.fromkeys(needs + (_needs(model.screen.model) if model.screen else [])))
 
 
 def _tensors(model: Model) -> State:
@@ -105,4 +110,6 @@ def _tensors(model: Model) -> State:
     for n, none in enumerate(head.none_classifiers):
         if none is not None:
             tensors |= under(f"none.{n}", none.state)
+    if model.screen:
+        tensors |= under("screen", _tensors(model.screen.model))
     return tensors

@@ -14,8 +14,9 @@ from eventrec.model.file import FILE_NAME, FORMAT, Header
 from eventrec.model.head import Head
 from eventrec.model.migrate import with_gates
 from eventrec.model.model import Model
-from eventrec.model.opening import SavedStream, no_int8_ranges, open_pipeline
+from eventrec.model.opening import SavedStream, open_pipeline, refuse_int8_without_ranges
 from eventrec.model.pipeline import Pipeline
+from eventrec.model.scoring import FittedScreen
 from eventrec.photos.find import must_exist
 from eventrec.plugin import NoneClassifier, State
 from eventrec.plugin.registry import registry
@@ -55,13 +56,19 @@ def load(path: StrPath, **options: Unpack[RunKeywords]) -> Model:
 def _assemble(header: Header, tensors: State, options: RunOptions) -> Model:
     recipe = Recipe.from_dict(header.recipe)
     saved = _saved_streams(header, tensors, recipe)
-    if options.precision == "int8" and not any(stream.int8_ranges for stream in saved):
-        raise no_int8_ranges()
     pipeline = open_pipeline(recipe, options, saved, header.precision)
+    refuse_int8_without_ranges(pipeline)
     _check_it_is_as_fitted(pipeline, header)
     head = with_gates(_read_head(header, tensors, recipe), pipeline, header.classes, tensors)
     fingerprints = tensors["fingerprints"]
-    return Model(pipeline, head, header.classes, header.background, fingerprints, header.seed)
+    screen = None
+    if header.screen and recipe.screen:
+        quicker = _assemble(header.screen, inside("screen", tensors), options.for_a_screen())
+        if quicker.classes != header.classes:
+            raise ValueError("its screen has other classes")
+        screen = FittedScreen(quicker, recipe.screen.min_score)
+    classes, background = header.classes, header.background
+    return Model(pipeline, head, classes, background, fingerprints, header.seed, screen)
 
 
 def _saved_streams(header: Header, tensors: State, recipe: Recipe) -> list[SavedStream]:

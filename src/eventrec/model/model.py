@@ -2,22 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from eventrec.errors import UsageError
 from eventrec.files import StrPath, check_writable, fingerprint
 from eventrec.model.explain import Cues, Explainer
 from eventrec.model.file import write_model
-from eventrec.model.head import Head, Scores
-from eventrec.model.pipeline import Encoded, Pipeline
+from eventrec.model.head import Head
+from eventrec.model.pipeline import Pipeline
+from eventrec.model.scoring import FittedScreen, Scored, score_photos
 from eventrec.photos.find import LeftOut, find_photos
 from eventrec.recipes.recipe import Recipe
-
-SCORED_TOGETHER = 32
 
 
 @dataclass(frozen=True)
@@ -49,6 +46,7 @@ class Model:
     background: str | None  # the class that means "none"
     fingerprints: Tensor  # of the training photos
     seed: int
+    screen: FittedScreen | None = None
 
     @property
     def recipe(self) -> Recipe:
@@ -100,12 +98,14 @@ class Model:
         title: str = "Predicting",
     ) -> Iterator[Prediction]:
         """Predictions for exactly these files, in order, as they are made."""
-        explainer = Explainer(self.pipeline, self.head.widths) if explain else None
+        screen = self.screen if reject else None
+        models = [self, screen.model] if screen else [self]
+        explainers = {m: Explainer(m.pipeline, m.head.widths) for m in models if explain}
         seen, left_out = set(self.fingerprints.tolist()), left_out or LeftOut()
         cut = self.least_score(reject, min_score)
 
-        def predict(photo: Encoded, row: Scores | None) -> Prediction:
-            path = Path(paths[photo.index])
+        def predict(path: StrPath, scored: Scored) -> Prediction:
+            (photo, row, scorer), path = scored, Path(path)
             if photo.vector is None or row is None:
                 left_out.skip(path, str(photo.error))
                 return Prediction(path, error=photo.error)
@@ -117,12 +117,13 @@ class Model:
             label = best if scores[best] >= cut else None
             if raw:
                 scores = self._by_name(row.raw)
-            objects, scenes = explainer(photo.vector) if explainer else ({}, {})
+            objects, scenes = explainers[scorer](photo.vector) if explain else ({}, {})
             known = fingerprint(photo.digest) in seen
             score = max(scores.values())
             return Prediction(path, label, score, scores, None, known, objects, scenes, closed)
 
-        return (predict(*scored) for scored in self._scored(paths, title))
+        rows = score_photos(self, paths, title, screen, cut)
+        return (predict(path, row) for row, path in zip(rows, paths, strict=True))
 
     def least_score(self, reject: bool = True, min_score: float | None = None) -> float:
         """What a label needs, with these arguments to `predict`."""
@@ -134,16 +135,6 @@ class Model:
 
     def _by_name(self, scores: Tensor) -> dict[str, float]:
         return dict(zip(self.classes, scores.tolist(), strict=True))
-
-    def _scored(self, paths: Sequence[Path], title: str) -> Iterator[tuple[Encoded, Scores | None]]:
-        """Each photo with its own row of the scores."""
-        encoded = self.pipeline.encode(paths, title)
-        while photos := list(islice(encoded, SCORED_TOGETHER)):
-            vectors = [photo.vector for photo in photos if photo.vector is not None]
-            scores = self.head.scores(torch.stack(vectors)) if vectors else ()
-            rows = zip(*scores, strict=True)
-            for photo in photos:
-                yield photo, None if photo.vector is None else Scores(*next(rows))
 
     def save(self, path: StrPath, *, force: bool = False) -> None:
         """Write the model file, atomically. An existing file is replaced only with `force`."""

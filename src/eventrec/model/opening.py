@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from eventrec.errors import EventrecError, UsageError, explain_gpu_memory, listed, unknown
@@ -39,6 +39,7 @@ def open_pipeline(
     """Make the components, and find the weights. A saved model also gives the last two."""
     hardware = Hardware.choose(options.device, options.precision, fitted_in or recipe.precision)
     supplied = weights_by_name(recipe, options.weights)
+    is_new = not saved
     saved = saved or [SavedStream() for _ in recipe.streams]
     taps = [create("tap", spec.choices()["tap"]) for spec in recipe.streams]
     layers = [
@@ -62,7 +63,34 @@ def open_pipeline(
         )
         for n, spec in enumerate(recipe.streams)
     ]
-    return Pipeline(recipe, options, streams, time.time_ns())
+    pipeline = Pipeline(recipe, options, streams, time.time_ns())
+    return _with_shipped_ranges(pipeline) if is_new or options.precision == "int8" else pipeline
+
+
+def _with_shipped_ranges(pipeline: Pipeline) -> Pipeline:
+    """In int8, if that was asked for. Under `auto` it is too, if every stream is fit for it."""
+    hardware, streams = pipeline.hardware, pipeline.streams
+    ready = [
+        stream
+        for stream in streams
+        if stream.backbone.prepared.int8_ranges and not stream.spec.finetune
+    ]
+    if hardware.precision != "int8":
+        # A map with a grid loses far more in int8 than a global layer does.
+        only_global = all(set(s.layers) <= set(s.backbone.component.layers.pooled) for s in ready)
+        is_open = hardware.auto and pipeline.recipe.precision is None
+        if not (
+            is_open and hardware.gains_from_int8 and len(ready) == len(streams) and only_global
+        ):
+            return pipeline
+    hardware = replace(hardware, precision="int8")
+    shipped = {stream.backbone: stream.backbone.prepared.int8_ranges for stream in ready}
+    return pipeline.with_backbones(
+        {
+            backbone: backbone.running_in(hardware, backbone.runner.int8_ranges or ranges)
+            for backbone, ranges in shipped.items()
+        }
+    )
 
 
 def check_options(recipe: Recipe, options: RunOptions) -> None:
@@ -74,9 +102,9 @@ def check_options(recipe: Recipe, options: RunOptions) -> None:
 def open_unlabelled(recipe: Recipe, options: RunOptions) -> Pipeline:
     """For a job that has no training photos."""
     refuse_finetuning(recipe)
-    if options.precision == "int8":
-        raise no_int8_ranges()
-    return open_pipeline(recipe, options)
+    pipeline = open_pipeline(recipe, options)
+    refuse_int8_without_ranges(pipeline)
+    return pipeline
 
 
 def refuse_finetuning(recipe: Recipe) -> None:
@@ -84,12 +112,14 @@ def refuse_finetuning(recipe: Recipe) -> None:
         raise UsageError("Fine-tuning needs labels; fit with `eventrec run`, then use --model.")
 
 
-def no_int8_ranges() -> UsageError:
+def refuse_int8_without_ranges(pipeline: Pipeline) -> None:
     """For --precision int8. A recipe's own int8 gives way to `auto` instead."""
-    return UsageError(
-        "int8 is calibrated on training photos; fit a model with "
-        "`eventrec run --precision int8`, or drop --precision."
-    )
+    has_ranges = any(backbone.runner.int8_ranges for backbone in pipeline.backbones)
+    if pipeline.options.precision == "int8" and not has_ranges:
+        raise UsageError(
+            f"For {pipeline.backbones[0].name}, int8 is calibrated on training photos; fit a model "
+            "with `eventrec run --precision int8`, or drop --precision."
+        )
 
 
 def weights_by_name(recipe: Recipe, weights: Weights) -> dict[str, Path]:

@@ -15,7 +15,7 @@ from eventrec.errors import explain_gpu_memory
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import Cache
 from eventrec.inference.extractor import Extractor
-from eventrec.inference.hardware import Hardware
+from eventrec.inference.hardware import Hardware, fastest_float
 from eventrec.inference.options import RunOptions
 from eventrec.inference.ray.extractor import RayExtractor
 from eventrec.model.stream import LoadedStream
@@ -23,6 +23,7 @@ from eventrec.photos import decode
 from eventrec.plugin import Encoder
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.tuned import Tuned
+from eventrec.tensors import checksum
 from eventrec.terminal import counted, log, progress
 
 
@@ -70,6 +71,11 @@ class Pipeline:
         streams = [replace(s, backbone=new.get(s.backbone, s.backbone)) for s in self.streams]
         return replace(self, streams=streams)
 
+    def in_floating_point(self) -> Self:
+        device = self.hardware.device
+        hardware = Hardware(device, fastest_float(device), auto=True)
+        return self.with_backbones({old: old.running_in(hardware, {}) for old in self.backbones})
+
     def with_encoders(self, new: Mapping[LoadedStream, Sequence[Encoder]]) -> Self:
         streams = [replace(s, encoders=new.get(s, s.encoders)) for s in self.streams]
         return replace(self, streams=streams)
@@ -99,13 +105,7 @@ class Pipeline:
             for photo in self.vectors(extractor, paths):
                 advance(1)
                 yield photo
-        log.info(
-            "%s: %s in %.1f s; the network ran on %s.",
-            title,
-            counted(len(paths), "photo"),
-            time.monotonic() - extractor.started,
-            f"{extractor.network_runs:,}" if extractor.network_runs else "none",
-        )
+        report_time(title, len(paths), extractor)
 
     def vectors(self, extractor: Extractor, paths: Sequence[Path]) -> Iterator[Encoded]:
         """As `encode_with`, for a caller that shows its own progress."""
@@ -131,9 +131,23 @@ class Pipeline:
         The engine and the kind of floating point are left out, as they change a vector too little
         to be worth hours of work.
         """
-        quantised = any(backbone.runner.int8_ranges for backbone in self.backbones)
-        if quantised or self.tuned_networks or any(s.sample_size for s in self.streams):
+        if self.tuned_networks or any(stream.sample_size for stream in self.streams):
             return None
         streams = [stream.describe() for stream in self.streams]
         about = {"decoding": decode.VERSION, "views": self.recipe.views, "streams": streams}
+        if self.hardware.precision == "int8" and any(b.runner.int8_ranges for b in self.backbones):
+            used = [checksum("", backbone.runner.int8_ranges) for backbone in self.backbones]
+            if used != [checksum("", each.prepared.int8_ranges) for each in self.backbones]:
+                return None
+            about["int8"] = used
         return json.dumps(about, sort_keys=True, default=repr)
+
+
+def report_time(title: str, photos: int, extractor: Extractor) -> None:
+    log.info(
+        "%s: %s in %.1f s; the network ran on %s.",
+        title,
+        counted(photos, "photo"),
+        time.monotonic() - extractor.started,
+        f"{extractor.network_runs:,}" if extractor.network_runs else "none",
+    )

@@ -39,7 +39,7 @@ _UPRIGHT = {
     8: Image.Transpose.ROTATE_90,
 }
 
-pillow_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+pillow_heif.register_heif_opener(depth_images=False, aux_images=False)
 # Pillow's own limit refuses the photos of 200-megapixel phones.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -55,18 +55,24 @@ class BrokenPhoto(EventrecError):
     """The file can't be decoded. The message is the cause, without the file's name."""
 
 
-def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
-    """Read a photo. With `short_side`, a large one may come back reduced, but never below it."""
+def decode(
+    path: StrPath, short_side: int | None = None, preview_side: int | None = None
+) -> Image.Image:
+    """Read a photo. With `short_side`, a large one may come back reduced, but never below it.
+
+    A HEIC's embedded thumbnail is taken if it reaches `preview_side`, by default `short_side`.
+    """
+    sides = short_side, preview_side or short_side
     try:
         with open_regular(Path(path)) as file:
             try:
-                return _read(file, str(path), short_side)
+                return _read(file, str(path), *sides)
             except (OSError, SyntaxError, ValueError):
                 with _one_at_a_time:
                     mended = repaired(file)
                 if mended is None:
                     raise
-            return _read(io.BytesIO(mended), "", short_side)
+            return _read(io.BytesIO(mended), "", *sides)
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
     except MemoryError:
@@ -77,13 +83,15 @@ def decode(path: StrPath, short_side: int | None = None) -> Image.Image:
         raise BrokenPhoto(reason(error)) from error
 
 
-def _read(file: BinaryIO, name: str, short_side: int | None) -> Image.Image:
+def _read(
+    file: BinaryIO, name: str, short_side: int | None, preview_side: int | None
+) -> Image.Image:
     with _open(file, name) as image:
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
-        # A HEIC's draft is its embedded thumbnail, whose pixels differ from the photo's.
-        if short_side and image.format != "HEIF":
-            image.draft(None, (short_side, short_side))
+        # pillow-heif takes only a thumbnail with the photo's shape, crop, turn and colour profile.
+        if side := preview_side if image.format == "HEIF" else short_side:
+            image.draft(None, (side, side))
         if image.width * image.height <= LARGE:
             return _convert(image, short_side)
         with _one_at_a_time:
@@ -95,7 +103,7 @@ def _open(file: BinaryIO, name: str) -> Image.Image:
     if is_raw(name):
         from eventrec.photos.raw import preview
 
-        if image := preview(file):
+        if image := preview(file, name):
             return image
     try:
         return Image.open(file, formats=(_TIFF, *FORMATS))

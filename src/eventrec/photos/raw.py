@@ -10,13 +10,15 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)  # the EXIF orientation for each of Lib
 SMALLEST = 256  # a preview with a shorter side is only a thumbnail
 
 
-def preview(file: BinaryIO) -> Image.Image | None:
+def preview(file: BinaryIO, path: str) -> Image.Image | None:
     """The embedded preview, or the sensor's data at half size if that is missing or too small.
 
     Returns None if the file is not a raw file.
     """
+    # Given a path, LibRaw reads only what it needs. It can't open a name that isn't UTF-8.
+    source = path if path == path.encode(errors="replace").decode() else file
     try:
-        with rawpy.imread(file) as raw:
+        with rawpy.imread(source) as raw:
             image = _embedded(raw)
             if image is None or min(image.size) < SMALLEST:
                 return Image.fromarray(raw.postprocess(half_size=True, use_camera_wb=True))

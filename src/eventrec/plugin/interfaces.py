@@ -90,6 +90,17 @@ class HasLogitScale(Protocol):
         """The factor from a cosine to a logit that the network was trained with."""
 
 
+@runtime_checkable
+class HasPreparedFile(Protocol):
+    """A backbone's optional ability: to ship its int8 ranges and its negative prompts' embeddings.
+
+    It then runs in int8 by default, where that is faster.
+    """
+
+    def prepared_file(self, sha256: str) -> Path:
+        """Where that of `eventrec.prepare_backbone` is for these weights. It may not exist."""
+
+
 class LayerTap(Protocol):
     """Chooses layers and turns them into one map of descriptors."""
 

@@ -70,6 +70,13 @@ class FineTune(msgspec.Struct):
         return [self.freeze] if isinstance(self.freeze, str) else self.freeze
 
 
+class Screen(msgspec.Struct):
+    """A quicker recipe that sees every photo first. The recipe itself sees only those it passes."""
+
+    recipe: str
+    min_score: Probability  # of all the events together
+
+
 class Recipe(msgspec.Struct):
     streams: list[Stream]
     classifier: Choice = msgspec.field(default_factory=lambda: Choice(USUAL))
@@ -83,6 +90,7 @@ class Recipe(msgspec.Struct):
     none_classifier: Choice | None = None
     min_score: Probability = MIN_SCORE  # that a photo's likeliest event needs, to be its label
     prompts: list[Prompt] | None = None  # that a class's name is put in, instead of the usual ones
+    screen: Screen | None = None
 
     @property
     def weights(self) -> list[float]:
@@ -112,6 +120,8 @@ class Recipe(msgspec.Struct):
         # So that a copy of the default recipe works. They are read from the installed one.
         table.pop("defaults", None)
         recipe = cls.from_dict(table)
+        if recipe.screen and recipe.screen.recipe.lower().endswith(".toml"):
+            recipe.screen.recipe = str((path.parent / recipe.screen.recipe).absolute())
         for stream in recipe.streams:
             if is_tuned_file(stream.backbone.name):  # its path starts from the recipe's folder
                 stream.backbone.name = str(path.parent / stream.backbone.name)
@@ -139,6 +149,8 @@ class Recipe(msgspec.Struct):
             plain["finetune"] = {} if tuning else None
         elif isinstance(tuning, dict):
             _expand(tuning, FineTune, "finetune setting")
+        if isinstance(plain.get("screen"), dict):
+            _expand(plain["screen"], Screen, "screen setting")
         if plain.get("views", "single") not in get_args(Views):
             raise unknown("kind of views", str(plain["views"]), get_args(Views))
         try:
@@ -151,7 +163,8 @@ class Recipe(msgspec.Struct):
         return {**_table(self), "streams": [_table(stream) for stream in self.streams]}
 
     def __str__(self) -> str:
-        return f"{' + '.join(map(_summary, self.streams))} > {self.classifier.name}"
+        screen = f", screened by {self.screen.recipe}" if self.screen else ""
+        return f"{' + '.join(map(_summary, self.streams))} > {self.classifier.name}{screen}"
 
 
 def _summary(stream: Stream) -> str:

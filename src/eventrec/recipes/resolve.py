@@ -16,6 +16,7 @@ from eventrec.plugin.registry import registry
 from eventrec.recipes.components import (
     create,
     layers_of,
+    learns_from_names,
     learns_none,
     matches_text,
     reads_probabilities,
@@ -23,7 +24,7 @@ from eventrec.recipes.components import (
     selected_layers,
 )
 from eventrec.recipes.defaults import DEFAULT_RECIPE, defaults
-from eventrec.recipes.recipe import USUAL, Choice, FineTune, Recipe, Stream, takes_folder
+from eventrec.recipes.recipe import USUAL, Choice, FineTune, Recipe, Screen, Stream, takes_folder
 from eventrec.recipes.settings import apply_setting
 from eventrec.recipes.tuned import EVENTS, is_tuned_file
 
@@ -87,6 +88,18 @@ def make_recipe(
     if recipe.none_classifier:
         _fill_options("classifier", recipe.none_classifier)
     _check(recipe)
+    return recipe
+
+
+def screen_recipe(screen: Screen) -> Recipe:
+    """It must read text, so that its reading of each name can be checked."""
+    base = Recipe.load(screen.recipe)
+    recipe = None if base.screen else make_recipe(base)
+    if recipe is None or not learns_from_names(recipe):
+        raise UsageError(
+            f"{screen.recipe} can't be a screen; that takes a recipe that reads text in every "
+            "stream, and has no screen itself."
+        )
     return recipe
 
 
@@ -185,6 +198,10 @@ def _check(recipe: Recipe) -> None:
             "reads text, not fine-tuned; use the default backbone, or "
             f"--classifier {defaults().classifier}."
         )
+    if recipe.screen:
+        screen_recipe(recipe.screen)
+        if not any(map(matches_text, recipe.streams)):
+            raise UsageError("A screen is for a backbone that reads text; use the default recipe.")
     can_freeze: list[str] = []
     for stream in recipe.streams:
         layers = layers_of(stream)

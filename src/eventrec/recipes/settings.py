@@ -42,7 +42,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def apply_setting(recipe: Table, key: str, value: Any) -> None:
-    """A key of the recipe, finetune.KEY, [streams.N.]weight, or [streams.N.]OWNER.OPTION.
+    """A key of the recipe, finetune.KEY, screen.KEY, [streams.N.]weight, or [streams.N.]OWNER.OPTION.
 
     OWNER is a component's kind or name.
     """
@@ -64,6 +64,8 @@ def apply_setting(recipe: Table, key: str, value: Any) -> None:
                 recipe["none_classifier"] = {"name": recipe["none_classifier"]}
             choice = recipe.get("none_classifier") or recipe["classifier"]
             _set_option([("classifier", choice)], "classifier", option, value)
+        case ["screen", name]:
+            recipe.setdefault("screen", {})[name] = value
         case ["finetune", name] if "finetune" in recipe:
             recipe["finetune"][name] = value
         case ["finetune", _]:

@@ -88,8 +88,7 @@ class Conversion:
             if cache.get(refused):
                 return None
         log.info("Converting %s for this CPU; later runs skip this.", name)
-        module, probes = network.build(), network.draw_probes()
-        wanted = [module(views) for views in probes]
+        wanted, module, probes = network.exact_maps(), network.build(), network.draw_probes()
         try:
             converted = convert(module, probes[0][:2])
             cosines = network.cosines(OpenVinoEngine.compile(converted, "float32"), wanted)

@@ -14,6 +14,8 @@ from eventrec.terminal import log
 
 LOCAL = "local"
 
+RAY_CHUNK = 16_384  # photos, for a job that goes in chunks: each starts the workers again
+
 
 class RayCluster:
     """A new local instance of Ray, or the cluster at an address. Pass it to a job as `ray=`.

@@ -1,0 +1,64 @@
+"""From texts to the numbers of their tokens, (B, N)."""
+
+import importlib.util
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from eventrec_vlm.loading import LOADING
+
+Tokenizer = Callable[[Sequence[str]], Tensor]
+
+
+def gemma_tokenizer(model: Path, length: int) -> Tokenizer:
+    """SigLIP 2's. This form of it loads twenty times as fast as the one that transformers reads."""
+    import sentencepiece
+
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=model.read_bytes())
+
+    def tokenize(texts: Sequence[str]) -> Tensor:
+        rows = ([*pieces.encode(text.lower())[: length - 1], pieces.eos_id()] for text in texts)
+        return torch.tensor([row + [pieces.pad_id()] * (length - len(row)) for row in rows])
+
+    return tokenize
+
+
+def transformers_tokenizer(folder: Path, length: int) -> Tokenizer:
+    """For any SigLIP, all of which were trained on lower case."""
+    with LOADING:
+        from transformers import AutoTokenizer
+        from transformers.utils import logging
+
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()  # it warns of its own default configuration
+        try:
+            tokenizer: Any = AutoTokenizer.from_pretrained(folder, local_files_only=True)
+        finally:
+            logging.set_verbosity(verbosity)
+
+    def tokenize(texts: Sequence[str]) -> Tensor:
+        ids: Tensor = tokenizer(
+            [text.lower() for text in texts],
+            padding="max_length",
+            padding_side="right",
+            truncation=True,
+            max_length=length,
+            return_tensors="pt",
+        )["input_ids"]
+        return ids
+
+    return tokenize
+
+
+def clip_tokenizer() -> Tokenizer:
+    """open_clip's, from its own file: the whole package takes seconds to import."""
+    package: Any = importlib.util.find_spec("open_clip")
+    file = Path(package.origin).with_name("tokenizer.py")
+    spec: Any = importlib.util.spec_from_file_location("open_clip_tokenizer", file)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    tokenizer = module.SimpleTokenizer()
+    return lambda texts: tokenizer(list(texts))

@@ -1,0 +1,52 @@
+"""Giving a model its screen, unless the screen would lose the photos of some event."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from torch import Tensor
+from torch.nn import functional as F
+
+from eventrec.errors import listed
+from eventrec.fitting.texts import Texts
+from eventrec.model.model import Model
+from eventrec.model.opening import open_pipeline
+from eventrec.model.pipeline import Pipeline
+from eventrec.model.scoring import FittedScreen
+from eventrec.recipes.resolve import screen_recipe
+from eventrec.terminal import log
+from eventrec.words.names import Names
+
+LEAST_AGREEMENT = 0.5
+
+
+def with_screen(model: Model, names: Names, fit: Callable[[Pipeline], Model]) -> Model:
+    """`fit` makes a model of the same classes from another pipeline."""
+    wanted = model.recipe.screen
+    if wanted is None or not model.knows_none:
+        return model
+    pipeline = open_pipeline(screen_recipe(wanted), model.pipeline.options.for_a_screen())
+    pipeline = replace(pipeline, started=model.pipeline.started)
+    agreed = zip(model.classes, agreement(model, pipeline, names).tolist(), strict=True)
+    if unread := [name for name, a in agreed if a < LEAST_AGREEMENT and name != model.background]:
+        log.warning(
+            "Photos are not screened, as %s doesn't understand %s; describe those in English.",
+            *(pipeline.backbones[0].name, listed(unread)),
+        )
+        return model
+    return replace(model, screen=FittedScreen(fit(pipeline), wanted.min_score))
+
+
+def agreement(model: Model, screen: Pipeline, names: Names) -> Tensor:
+    """(K,): how alike the two read each class's name, from -1 to 1.
+
+    Their spaces differ, so a name is described by how near it is to each negative prompt.
+    """
+
+    def profiles(pipeline: Pipeline) -> Tensor:
+        streams = Texts.read(pipeline, screen.recipe, model.classes, names).streams
+        texts = next(filter(None, streams))
+        centre = texts.negatives.mean(0)
+        likeness = (texts.classes - centre) @ F.normalize(texts.negatives - centre).T
+        return F.normalize(likeness - likeness.mean(1, keepdim=True))
+
+    return (profiles(model.pipeline) * profiles(screen)).sum(1)
