@@ -14,7 +14,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 import eventrec
 
 BACKBONES = ("siglip2", "clip-b32", "siglip2-large")
-PHOTOS = 192
+PHOTOS = 128
 # Archives have scans and failed shots, which data sets lack.
 SPOILERS: list[Callable[[Image.Image], Image.Image]] = [
     lambda photo: photo.convert("L"),
@@ -27,7 +27,7 @@ SPOILERS: list[Callable[[Image.Image], Image.Image]] = [
 
 training = sorted(path for data in sys.argv[1:] for path in Path(data).glob("train/*/*"))
 chosen = [eventrec.decode(path) for path in random.Random(0).sample(training, PHOTOS)]
-spoiled = [spoil(photo) for spoil, photo in zip(SPOILERS * 8, chosen, strict=False)]
+spoiled = [spoil(photo) for spoil, photo in zip(SPOILERS * 5, chosen, strict=False)]
 with tempfile.TemporaryDirectory() as folder:
     for number, picture in enumerate(spoiled + chosen[len(spoiled) :]):
         picture.save(Path(folder, f"{number:03}.png"), compress_level=1)

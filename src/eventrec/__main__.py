@@ -1,3 +1,3 @@
-from eventrec.cli.app import main
+from eventrec.cli.app import program
 
-main()
+program()

@@ -23,6 +23,7 @@ from eventrec.inference.hardware import Hardware
 from eventrec.inference.network import Network
 from eventrec.inference.openvino import int8
 from eventrec.inference.openvino.conversion import Conversion
+from eventrec.inference.openvino.engine import OpenVinoEngine
 from eventrec.inference.views import make_views
 from eventrec.plugin import Preprocessing
 from helpers import pretend_cpu
@@ -276,3 +277,20 @@ def test_no_telemetry_and_no_file_in_the_users_home(example):
     assert "Converting toy" in done.stderr
     assert not Path("attempts").exists()
     assert not [path for path in home.rglob("*") if path.is_file()]
+
+
+def test_a_stream_that_gives_nonsense_stops_the_job_before_anything_is_cached(
+    cli, example, monkeypatch
+):
+    def second_is_broken(self, views):
+        maps = run(self, views)
+        maps[0][len(views) // 2 :] = 1
+        return maps
+
+    asked, run = ("extract", example / "val", *TOY, "--precision", "float32"), OpenVinoEngine._run
+    monkeypatch.setattr("eventrec.inference.openvino.engine._streams", lambda: 2)
+    cli(*asked, "--no-cache", "--output", "right.npz")
+    with monkeypatch.context() as patch:
+        patch.setattr(OpenVinoEngine, "_run", second_is_broken)
+        assert "run this again" in cli(*asked, "--output", "f.npz", code=1).err
+    assert "the network ran on 30" in cli(*asked, "--output", "f.npz").err

@@ -100,9 +100,7 @@ def test_a_heics_thumbnail_is_taken_if_it_is_large_enough(tmp_path):
 @pytest.mark.parametrize("name", ["iphone_13_pro_max.HEIC", "IMG_5195.HEIC"])
 def test_an_iphones_thumbnail_shows_the_same_picture(shared, name):
     path = shared / "formats/heic" / name
-    small, whole = (
-        np.asarray(decode(path, side).resize((32, 32)), float) for side in (224, 1024)
-    )
+    small, whole = (np.asarray(decode(path, side).resize((32, 32)), float) for side in (224, 1024))
     assert np.abs(small - whole).mean() < 3
 
 

@@ -1,5 +1,6 @@
 """The `eventrec` program: its commands, and how it reports messages and mistakes."""
 
+import gc
 import io
 import logging
 import os
@@ -100,6 +101,15 @@ def _suggest(arguments: Sequence[str], error: WeightsUnavailable) -> None:
         if words == list(arguments):  # the recipe names it
             words += ["--swap", f"{error.backbone}={other}"]
         log.info("  eventrec %s", shell_words(*words))
+
+
+def program() -> None:
+    """`main`, as a process of its own. Torch's many objects make Python slow to start and end."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()  # so that they aren't collected one by one
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+import torch
+
 from eventrec.errors import EventrecError, UsageError
 from eventrec.files import StrPath
 from eventrec.fitting.int8 import calibrated
@@ -33,5 +35,6 @@ def prepare_backbone(name: str, photos: StrPath | Iterable[StrPath]) -> Path:
         prompts = create_none_classifier(recipe).negative_prompts
         texts = dict(zip(prompts, embed(backbone, prompts), strict=True))
     path = component.prepared_file(backbone.sha256)
-    Prepared(ranges, texts).write(path, backbone.sha256)
+    probe_maps = torch.cat([maps for (maps,) in backbone.runner.network.exact_maps()])
+    Prepared(ranges, texts, probe_maps).write(path, backbone.sha256)
     return path

@@ -102,6 +102,8 @@ def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbon
         return OnViews(component.network(request.layers, weights), component.preprocessing)
 
     key = repr((*request.architecture, sha256, request.plugin.output_version))
-    network = Network(request.name, key, list(request.layers), component.preprocessing, build)
+    prepared, layers = read_prepared(component, sha256), list(request.layers)
+    known = prepared.probe_maps if layers == [component.layers.usual_global] else None
+    network = Network(request.name, key, layers, component.preprocessing, build, known)
     runner = Runner(Conversion(network), hardware, request.int8_ranges)
-    return LoadedBackbone(request, weights, sha256, runner, read_prepared(component, sha256))
+    return LoadedBackbone(request, weights, sha256, runner, prepared)

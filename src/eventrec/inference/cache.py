@@ -24,6 +24,7 @@ SCRATCH_LIMIT = 10**9
 FILES_LIMIT = 8 * 10**9
 CONVERTED = "converted"
 MARKED_TOGETHER = 4096  # reads, before their times of use are written
+PAGES_OF_AN_ENTRY = 2**16  # bytes by which one may grow the tables and indexes
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 # Blobs have their own table, so that marking an entry as used doesn't write it again.
@@ -65,6 +66,7 @@ class Cache:
         self._lock = threading.RLock()
         self._limit = DEFAULT_LIMIT
         self._used: list[bytes] = []  # keys that were read, and are not yet marked so
+        self._digests: dict[tuple[bytes, str], str] = {}  # by stamp, and not yet written
         self._db: sqlite3.Connection | None = None
         try:
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -89,29 +91,29 @@ class Cache:
 
     def close(self) -> None:
         with self._lock:  # after Ctrl-C, decoding threads may still be reading
-            self._mark_used()
+            self._catch_up()
             if self._db:
                 self._db.close()
             self._db, self.adding = None, False
 
     def known_digest(self, path: Path) -> str | None:
         """The file's SHA-256, if it was read before and is unchanged."""
-        row = self._row("SELECT digest FROM files WHERE path = ? AND stamp = ?", *stamp(path))
-        return str(row[0]) if row else None
+        return self._recall(stamp(path))
 
     def digest(self, path: Path) -> str:
-        digest = self.known_digest(path)
+        stamped = stamp(path)
+        digest = self._recall(stamped)
         if not digest:
-            stamped = stamp(path)
             digest = sha256(path)
             self.remember(stamped, digest)
         return digest
 
     def remember(self, stamped: tuple[bytes, str], digest: str) -> None:
         """Record a file's SHA-256. Take `stamped` before reading the file, in case it changes."""
-        with self._transaction() as db:
-            if db:
-                db.execute("REPLACE INTO files VALUES (?, ?, ?)", (*stamped, digest))
+        with self._lock:
+            self._digests[stamped] = digest
+            if len(self._digests) == MARKED_TOGETHER:
+                self._catch_up()
 
     def get(self, key: bytes) -> bytes | None:
         row = self._row("SELECT crc, data FROM entries JOIN blobs USING (id) WHERE key = ?", key)
@@ -119,7 +121,7 @@ class Cache:
             with self._lock:
                 self._used.append(key)
                 if len(self._used) == MARKED_TOGETHER:
-                    self._mark_used()
+                    self._catch_up()
             return row[1]
         with self._transaction() as db:
             if db and row:
@@ -131,13 +133,15 @@ class Cache:
 
     def put_all(self, entries: Iterable[tuple[bytes, bytes]]) -> None:
         """In one transaction, so that a killed job resumes at the start of a batch."""
-        self._mark_used()
+        self._catch_up()
         with self._transaction() as db:
+            spare = self._limit - _size(db) if db else 0
             for key, data in entries:
                 if not (db and self.adding):
                     return
+                spare -= 2 * len(data) + PAGES_OF_AN_ENTRY  # more than it can take
                 # Evicting this job's own entries would leave a rerun with no hits at all.
-                if len(data) > self._limit or not self._make_room(db, len(data), self._started):
+                if spare < 0 and not self._make_room_for(db, len(data)):
                     self.adding = False
                     if self.folder == cache_folder() and not self._quiet:
                         log.warning("The cache is full; `eventrec cache limit SIZE` gives it room.")
@@ -198,7 +202,7 @@ class Cache:
         with atomic(self.folder / "limit") as partial:
             partial.write_text(str(limit))
         self._limit = limit
-        self._mark_used()
+        self._catch_up()
         with self._transaction() as db:
             if db:
                 self._make_room(db, 0, time.time_ns())
@@ -220,12 +224,25 @@ class Cache:
                 return db.execute(query, values).fetchone()
         return None
 
-    def _mark_used(self) -> None:
+    def _recall(self, stamped: tuple[bytes, str]) -> str | None:
+        if digest := self._digests.get(stamped):
+            return digest
+        row = self._row("SELECT digest FROM files WHERE path = ? AND stamp = ?", *stamped)
+        return str(row[0]) if row else None
+
+    def _catch_up(self) -> None:
+        """Write the times of use and the digests. A transaction for each would be slow."""
         with self._transaction() as db:
             marks = [(time.time_ns(), key) for key in self._used]
-            self._used = []
+            files = [(*stamped, digest) for stamped, digest in self._digests.items()]
+            self._used, self._digests = [], {}
             if db and marks:
                 db.executemany("UPDATE entries SET used = ? WHERE key = ?", marks)
+            if db and files:
+                db.executemany("REPLACE INTO files VALUES (?, ?, ?)", files)
+
+    def _make_room_for(self, db: sqlite3.Connection, size: int) -> bool:
+        return size <= self._limit and self._make_room(db, size, self._started)
 
     def _make_room(self, db: sqlite3.Connection, needed: int, used_before: int) -> bool:
         """Evict entries last used before that time, oldest first. Returns whether there is room."""
@@ -246,7 +263,7 @@ class Cache:
                 self._give_up(error)
 
     def _give_up(self, error: Exception) -> None:
-        self._used = []
+        self._used, self._digests = [], {}
         self.close()
         level = logging.DEBUG if self._quiet else logging.WARNING
         log.log(level, "Going on without the cache in %s (%s).", self.folder, reason(error))

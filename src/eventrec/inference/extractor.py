@@ -88,7 +88,10 @@ class Extractor:
             yield self._run(waiting.pop(next(iter(waiting))))
 
     def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
-        return prefetched(lambda job: self._load(*job), enumerate(map(Path, paths)))
+        # A whole batch ahead, so that the network never waits for the next one to be decoded.
+        lead = self.backbones[0].hardware.batch_values // (3 * self.preview_side**2)
+        jobs = enumerate(path if isinstance(path, Path) else Path(path) for path in paths)
+        return prefetched(lambda job: self._load(*job), jobs, min(lead, MAX_BATCH))
 
     def _load(self, index: int, path: Path) -> Photo:
         photo = Photo(index)

@@ -2,6 +2,8 @@
 
 import re
 
+from eventrec.errors import EventrecError
+
 # OpenVINO raises this in place of whatever went wrong in tracing, even a MemoryError.
 _WRAPPER = "Couldn't get TorchScript module"
 # The libraries give most failures as a RuntimeError, so only the words tell them apart.
@@ -25,3 +27,10 @@ def is_lasting(error: BaseException) -> bool:
     if isinstance(cause, TypeError | ValueError | NotImplementedError):
         return True
     return any(re.search(words, str(cause)) for words in _LASTING_WORDS)
+
+
+class StreamsDisagree(EventrecError):
+    """It is a passing fault of the engine, and says nothing about the network."""
+
+    def __str__(self) -> str:
+        return "OpenVINO's threads gave different results for one photo; run this again."

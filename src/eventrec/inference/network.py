@@ -15,13 +15,15 @@ from eventrec.photos.example import one_of_each
 from eventrec.plugin import Preprocessing
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Network:
     name: str
     identity: str  # all that makes the network what it is, apart from `layers`
     layers: Sequence[str]
     preprocessing: Preprocessing
     build: Callable[[], OnViews]  # in torch and float32
+    # Its only layer's maps of all the probes, from an author who has seen it convert exactly.
+    shipped_maps: Tensor | None = None
 
     def key(self, *facts: object) -> bytes:
         """For something that this release has made from the network, or found out about it."""

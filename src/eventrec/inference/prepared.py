@@ -1,4 +1,4 @@
-"""What a backbone ships so that no user has to compute it: int8 ranges and embedded texts."""
+"""What a backbone ships so that no user has to compute it: int8 ranges, and some results."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,9 +23,12 @@ class _Header(msgspec.Struct):
 class Prepared:
     int8_ranges: State = field(default_factory=dict)
     texts: dict[str, Tensor] = field(default_factory=dict)  # each of unit length
+    probe_maps: Tensor | None = None  # of the usual global layer in float32, to check int8 against
 
     def write(self, path: Path, weights_sha256: str) -> None:
         tensors = under("int8", self.int8_ranges)
+        if self.probe_maps is not None:
+            tensors["probe_maps"] = self.probe_maps
         if self.texts:
             tensors["texts"] = torch.stack(list(self.texts.values())).half()
         write_checked(path, KIND, FORMAT, _Header(weights_sha256, list(self.texts)), tensors)
@@ -40,5 +43,5 @@ def read_prepared(backbone: Backbone, weights_sha256: str | None) -> Prepared:
             if header.weights_sha256 == weights_sha256:
                 vectors = F.normalize(tensors["texts"].float()).unbind() if header.texts else ()
                 texts = dict(zip(header.texts, vectors, strict=True))
-                return Prepared(inside("int8", tensors), texts)
+                return Prepared(inside("int8", tensors), texts, tensors.get("probe_maps"))
     return Prepared()

@@ -120,7 +120,10 @@ class Runner:
     @explain_gpu_memory()
     def _check(self, precision: Precision) -> list[bool] | None:
         """Whether each layer stays close to float32, or None if that can't be found out now."""
-        if self.hardware.device.type == "cpu":
+        if precision == "int8" and (shipped := self.network.shipped_maps) is not None:
+            sizes = [len(views) for views in self.network.draw_probes()]
+            wanted = [[maps] for maps in shipped.split(sizes)]
+        elif self.hardware.device.type == "cpu":
             wanted = self.network.exact_maps()
         else:
             exact = self._in_torch("float32")

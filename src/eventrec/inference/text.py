@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from eventrec.errors import EventrecError, explain_gpu_memory
 from eventrec.inference.backbone import LoadedBackbone
 from eventrec.inference.cache import weights_cache
+from eventrec.inference.hardware import fastest_float
 from eventrec.inference.once import SETTING_UP
 from eventrec.plugin import HasLogitScale, ReadsText, TextEncoder
 from eventrec.terminal import progress
@@ -51,7 +52,8 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     """(N, C), each of unit length."""
     shipped = backbone.prepared.texts
     found = {text: shipped[text] for text in texts if text in shipped}
-    about = repr(("text", backbone.key))
+    half = _reads_in_bfloat16(backbone)
+    about = repr(("text", backbone.key, half))
     others = (text for text in texts if text not in found)
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in others}
     with weights_cache() as cache:
@@ -67,8 +69,9 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
                 for start in range(0, len(missing), BATCH):
                     batch = missing[start : start + BATCH]
                     plain = [text.encode(errors="replace").decode() for text in batch]
-                    with torch.no_grad():
-                        vectors = F.normalize(encode(plain).float(), dim=1)
+                    with torch.no_grad(), torch.autocast("cpu", torch.bfloat16, half):
+                        vectors = encode(plain)
+                    vectors = F.normalize(vectors.float(), dim=1)
                     if not vectors.isfinite().all():
                         raise EventrecError(
                             f"{backbone.name} gave NaN for text; check its weights."
@@ -78,3 +81,9 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
                         cache.put(keys[text], vector.numpy().tobytes())
                     advance(len(batch))
     return torch.stack([found[text] for text in texts])
+
+
+def _reads_in_bfloat16(backbone: LoadedBackbone) -> bool:
+    """Nothing checks it, so it is only for a network that its author has prepared for int8."""
+    is_fast = fastest_float(torch.device("cpu")) == "bfloat16"
+    return is_fast and backbone.hardware.precision == "int8" and bool(backbone.prepared.texts)

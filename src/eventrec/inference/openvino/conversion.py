@@ -45,7 +45,9 @@ class Conversion:
             if kept := cache.get_file(key):
                 with suppress(RuntimeError):  # made on a machine that only looks like this one
                     return OpenVinoEngine.load(kept, precision)
-            converted = self._convert()
+            # int8 has its own check, which is enough for a network that is known to convert.
+            is_known = precision == "int8" and self.network.shipped_maps is not None
+            converted = self._convert_and_check(check=False) if is_known else self._convert()
             if converted is None:
                 return None
             if precision == "int8":
@@ -79,7 +81,7 @@ class Conversion:
             self._converted, self._tried = self._convert_and_check(), True
         return self._converted
 
-    def _convert_and_check(self) -> Any:
+    def _convert_and_check(self, check: bool = True) -> Any:
         from eventrec.inference.openvino.engine import OpenVinoEngine, arithmetic, convert
 
         network, name = self.network, self.network.name
@@ -88,12 +90,14 @@ class Conversion:
             if cache.get(refused):
                 return None
         log.info("Converting %s for this CPU; later runs skip this.", name)
-        wanted, module, probes = network.exact_maps(), network.build(), network.draw_probes()
+        module, probes = network.build(), network.draw_probes()
+        wanted = network.exact_maps() if check else None
         try:
             converted = convert(module, probes[0][:2])
-            cosines = network.cosines(OpenVinoEngine.compile(converted, "float32"), wanted)
-            if not cosines.min() >= SAME:
-                raise ValueError("it then gives other values")
+            if wanted:
+                cosines = network.cosines(OpenVinoEngine.compile(converted, "float32"), wanted)
+                if not cosines.min() >= SAME:
+                    raise ValueError("it then gives other values")
         except MemoryError:
             raise
         except Exception as error:  # tracing and converting raise errors of every type

@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 
 from eventrec.inference.engine import OnViews
+from eventrec.inference.failures import StreamsDisagree
 from eventrec.inference.hardware import fastest_float
 from eventrec.recipes.recipe import Precision
 
@@ -49,7 +50,9 @@ def convert(module: OnViews, example: Tensor) -> Converted:
     sides = example.shape[1:3] if module.preprocessing.fixed else (-1, -1)
     with _quiet(), torch.no_grad():
         shape = ov.PartialShape([-1, *sides, 3])
-        return ov.convert_model(module, example_input=example, input=[(shape, ov.Type.u8)])
+        # OpenVINO would trace it three times over, for a check that is weaker than ours.
+        traced = torch.jit.trace(module, example, check_trace=False, strict=False)
+        return ov.convert_model(traced, example_input=example, input=[(shape, ov.Type.u8)])
 
 
 class OpenVinoEngine:
@@ -58,6 +61,7 @@ class OpenVinoEngine:
         self.compiled = compiled
         self.requests = [compiled.create_infer_request() for _ in range(_streams())]
         self._in_use = threading.Lock()  # a request holds one batch's input and output
+        self._streams_agree = len(self.requests) == 1
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @classmethod
@@ -75,7 +79,19 @@ class OpenVinoEngine:
 
     def __call__(self, views: Tensor) -> list[Tensor]:
         with self._in_use:
-            return self._run(views)
+            maps = self._run(views)
+            if len(views) > 1 and not self._streams_agree:
+                self._compare_streams(views[:1])
+            return maps
+
+    def _compare_streams(self, view: Tensor) -> None:
+        """On a busy machine, one stream of a new engine has been seen to give only nonsense."""
+        copies = view.expand(len(self.requests), -1, -1, -1)
+        for maps in self._run(copies):
+            first, others = maps[:1].float(), maps[1:].float()
+            if (others - first).norm() > 0.01 * first.norm():
+                raise StreamsDisagree
+        self._streams_agree = True
 
     def _run(self, views: Tensor) -> list[Tensor]:
         streams, parts = len(self.requests), []

@@ -6,8 +6,9 @@ al.). Attention, the first layer, and layers that rounding would drown stay in f
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -20,7 +21,9 @@ from eventrec.plugin import State
 
 NOISE = 0.01  # the most that rounding may add to a layer's output, as a share of its variance
 LARGEST = 127  # of a weight's levels
-HEADROOM = 1.8  # a channel's range, as a multiple of the widest that the sample showed
+# A channel's range, as a multiple of the widest that the sample showed. With many photos there is
+# less that it hasn't shown, and finer steps halve the error.
+HEADROOM, HEADROOM_WITH_MANY, MANY = 1.8, 1.05, 128
 
 
 @dataclass
@@ -63,12 +66,15 @@ def measure_ranges(network: Converted, views: Sequence[Tensor]) -> State:
     engine = OpenVinoEngine.compile(network, "float32")
     seen: list[list[Tensor]] = [[] for _ in layers]
     work = torch.zeros(len(layers))
-    for batch in views:
-        for n, (layer, x) in enumerate(zip(layers, engine(batch)[first:], strict=True)):
-            x = (x.movedim(1, -1) if layer.convolves else x).flatten(0, -2)
-            mean = x.mean(0)
-            seen[n].append(torch.stack([*x.aminmax(dim=0), mean, (x - mean).abs().mean(0)]))
-            work[n] += len(x)
+    for batch in _in_pairs(views):
+        for n, (layer, maps) in enumerate(zip(layers, engine(batch)[first:], strict=True)):
+            maps = maps.movedim(1, -1) if layer.convolves else maps
+            for x in maps.chunk(len(batch)):
+                x = x.reshape(-1, x.shape[-1])
+                mean = x.mean(0)
+                spread = (x - mean).abs_().mean(0)
+                seen[n].append(torch.stack([x.amin(0), x.amax(0), mean, spread]))
+                work[n] += len(x)
     state = {}
     work *= torch.tensor([sum(w.numel() for w in layer.weights()) for layer in layers])
     for layer, rows, own_work in zip(layers, seen, work, strict=True):
@@ -77,6 +83,12 @@ def measure_ranges(network: Converted, views: Sequence[Tensor]) -> State:
             if levels is not None:
                 state[layer.name()] = levels
     return state
+
+
+def _in_pairs(views: Sequence[Tensor]) -> Iterator[Tensor]:
+    """Where they have one shape, since a single view keeps only one of the engine's streams busy."""
+    for _, alike in groupby(views, key=lambda view: view.shape):
+        yield from torch.cat(list(alike)).split(2)
 
 
 def quantise(network: Converted, state: State) -> Converted:
@@ -113,7 +125,8 @@ def _levels(layer: Layer, seen: Tensor) -> Tensor | None:
     low, high, mean = seen[:, 0].amin(0), seen[:, 1].amax(0), seen[:, 2].mean(0)
     # From absolute deviations, since a few huge activations would swamp a sum of squares.
     variance = (1.25 * seen[:, 3].mean(0)).square() + seen[:, 2].var(0, correction=0)
-    low, high = mean - _reach(mean - low), mean + _reach(high - mean)
+    headroom = HEADROOM_WITH_MANY if len(seen) >= MANY else HEADROOM
+    low, high = mean - headroom * _reach(mean - low), mean + headroom * _reach(high - mean)
     if layer.padded:  # its padding is zeros, so zero must stay a level, and the same one
         high = torch.maximum(high, -low)
         low = -high if seen[:, 0].min() < 0 else 0 * low
@@ -140,7 +153,7 @@ def _levels(layer: Layer, seen: Tensor) -> Tensor | None:
 
 def _reach(seen: Tensor) -> Tensor:
     """A channel that was quiet on the sample may fire on other photos, as loudly as the rest."""
-    return HEADROOM * seen.clamp(min=seen.median())
+    return seen.clamp(min=seen.median())
 
 
 def _rewrite(layer: Layer, start: Tensor, step: Tensor, mean: Tensor) -> None:
