@@ -15,7 +15,7 @@ from eventrec_vlm.loading import LOADING
 from eventrec_vlm.prepared import Prepared
 from eventrec_vlm.repository import Repository
 from eventrec_vlm.scale import stored_logit_scale
-from eventrec_vlm.tokenizing import clip_tokenizer
+from eventrec_vlm.tokenizing import clip_tokenizer, is_english
 
 CONFIG = "open_clip_config.json"
 
@@ -86,4 +86,7 @@ class B32(OpenClip, Prepared):
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
         tokenize, tower = clip_tokenizer(), ClipText(weights or self.weights())
-        return lambda texts: tower(tokenize(texts))
+        return lambda texts: tower(tokenize(list(texts)))
+
+    def knows_words(self, texts: Sequence[str]) -> list[bool]:
+        return list(map(is_english, texts))

@@ -1,7 +1,9 @@
 """From texts to the numbers of their tokens, (B, N)."""
 
 import importlib.util
+import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +55,25 @@ def transformers_tokenizer(folder: Path, length: int) -> Tokenizer:
     return tokenize
 
 
-def clip_tokenizer() -> Tokenizer:
+@cache
+def clip_tokenizer() -> Any:
     """open_clip's, from its own file: the whole package takes seconds to import."""
     package: Any = importlib.util.find_spec("open_clip")
     file = Path(package.origin).with_name("tokenizer.py")
     spec: Any = importlib.util.spec_from_file_location("open_clip_tokenizer", file)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    tokenizer = module.SimpleTokenizer()
-    return lambda texts: tokenizer(list(texts))
+    return module.SimpleTokenizer()
+
+
+def is_english(text: str) -> bool:
+    """Whether most of its letters are in words that CLIP has tokens for."""
+    tokens = clip_tokenizer().encoder
+
+    def is_known(word: str) -> bool:
+        stem = re.sub(r"(s|es|ists?|ers?|ing|ed)$", "", word)
+        return f"{word}</w>" in tokens or f"{stem}</w>" in tokens
+
+    words = re.findall(r"[^\W\d_]+", text.lower())
+    known = [word for word in words if word.isascii() and is_known(word)]
+    return len("".join(known)) > 2 / 3 * len("".join(words))

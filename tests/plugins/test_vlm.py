@@ -197,3 +197,10 @@ def test_clip_b32_reads_text_as_open_clip_does():
     found = registry().create("backbone", "clip-b32").text_encoder(weights)(TEXTS)
     wanted = model.encode_text(open_clip.tokenize(TEXTS))
     torch.testing.assert_close(found, wanted, atol=1e-4, rtol=1e-4)
+
+
+def test_clip_says_which_names_it_can_read():
+    english = ["wedding", "balloonist", "ice skating", "a crowd waves flags", "100 metres"]
+    foreign = ["Beerdigung", "Turnen im Verein", "défilé", "婚礼", "свадьба", "bruiloft"]
+    known = registry().create("backbone", "clip-b32").knows_words(english + foreign)
+    assert known == [True] * len(english) + [False] * len(foreign)

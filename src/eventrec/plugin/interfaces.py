@@ -91,6 +91,14 @@ class HasLogitScale(Protocol):
 
 
 @runtime_checkable
+class KnowsWords(Protocol):
+    """An optional ability of a backbone that reads only some languages, for use as a screen."""
+
+    def knows_words(self, texts: Sequence[str]) -> list[bool]:
+        """Whether each text seems to be in one of them."""
+
+
+@runtime_checkable
 class HasPreparedFile(Protocol):
     """A backbone's optional ability: to ship its int8 ranges and its negative prompts' embeddings.
 

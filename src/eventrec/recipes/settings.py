@@ -42,7 +42,7 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def apply_setting(recipe: Table, key: str, value: Any) -> None:
-    """A key of the recipe, finetune.KEY, screen.KEY, [streams.N.]weight, or [streams.N.]OWNER.OPTION.
+    """A key of the recipe, finetune.KEY, screen.KEY, or [streams.N.]weight or OWNER.OPTION.
 
     OWNER is a component's kind or name.
     """

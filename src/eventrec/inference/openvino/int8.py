@@ -86,7 +86,7 @@ def measure_ranges(network: Converted, views: Sequence[Tensor]) -> State:
 
 
 def _in_pairs(views: Sequence[Tensor]) -> Iterator[Tensor]:
-    """Where they have one shape, since a single view keeps only one of the engine's streams busy."""
+    """Where they have one shape, since a single view keeps only one stream busy."""
     for _, alike in groupby(views, key=lambda view: view.shape):
         yield from torch.cat(list(alike)).split(2)
 
