@@ -44,10 +44,14 @@ def rows(bench: Bench) -> Iterator[Row]:
             "`similar`": ("similar", sources[0]),
             "`occasions`": ("occasions", *model),
             "`labels export`": ("labels", "export"),
+            "`tag`, all new": ("tag", *photos, *model, "--no-reject"),
+            "`tag`, unchanged": ("tag", *photos, *model, "--no-reject"),
+            "`tag --remove`": ("tag", *photos, "--remove"),
         }
         for title, arguments in jobs.items():
-            costs = [process(*EVENTREC, *arguments, "--library", library) for _ in range(3)]
-            seconds, gigabytes = sorted(costs)[1]
+            runs = 1 if title in ("`tag`, all new", "`tag --remove`") else 3
+            costs = [process(*EVENTREC, *arguments, "--library", library) for _ in range(runs)]
+            seconds, gigabytes = sorted(costs)[runs // 2]
             yield Row(f"{title}, {count:,}", seconds, result=f"{gigabytes:.2f} GB")
     _add_photos_without_files(library, sources, 9 * bench.archive)
     command = [sys.executable, "-m", "benchmarks.library", str(library), str(sources[0])]

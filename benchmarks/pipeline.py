@@ -40,7 +40,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 def _with_a_free_network(report: str, *arguments: str) -> None:
     vector = torch.randn(1, 1, 1, 768)
-    Runner.open_engine = lambda _: lambda views: [vector.repeat(len(views), 1, 1, 1)]  # type: ignore[assignment,method-assign]
+    Runner.open_engine = lambda _: lambda views: [vector.repeat(len(views), 1, 1, 1)]  # type: ignore[method-assign]
     start = time.thread_time()
     try:
         main(arguments)

@@ -18,7 +18,9 @@ def blocks(page, language):
 
 
 def test_the_recipe():
-    Path("r.toml").write_text(blocks("recipes.md", "toml")[0])
+    screened, fused = blocks("recipes.md", "toml")
+    Path("s.toml").write_text(screened), Path("r.toml").write_text(fused)
+    assert eventrec.make_recipe("s.toml") == eventrec.make_recipe("screened")
     assert eventrec.make_recipe("r.toml").weights == [1, 0.5]
 
 

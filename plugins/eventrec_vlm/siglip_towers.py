@@ -97,7 +97,7 @@ class _Patches(nn.Module):
             patches = F.unfold(pixels, self.patch_size, stride=self.patch_size)
             channels_last = patches.unflatten(1, (3, -1)).permute(0, 3, 2, 1)
             tokens = self.patch_embedding(channels_last.flatten(2))
-        return tokens + self.position_embedding.weight
+        return tokens.add(self.position_embedding.weight)
 
 
 class _Pooling(nn.Module):

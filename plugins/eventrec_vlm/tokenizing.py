@@ -68,11 +68,12 @@ def clip_tokenizer() -> Any:
 
 def is_english(text: str) -> bool:
     """Whether most of its letters are in words that CLIP has tokens for."""
-    tokens = clip_tokenizer().encoder
+    tokenizer = clip_tokenizer()
 
     def is_known(word: str) -> bool:
         stem = re.sub(r"(s|es|ists?|ers?|ing|ed)$", "", word)
-        return f"{word}</w>" in tokens or f"{stem}</w>" in tokens
+        most = 2 if word.endswith(("ing", "ics")) else 1
+        return len(tokenizer.encode(word)) <= most or len(tokenizer.encode(stem)) == 1
 
     words = re.findall(r"[^\W\d_]+", text.lower())
     known = [word for word in words if word.isascii() and is_known(word)]

@@ -63,10 +63,10 @@ def test_a_saved_model_has_its_screen(cli, seen):
     cli("run", data, "--recipe", "screened.toml", "--out", "run", "--precision", "float32")
     Path("quick.toml").unlink(), seen.clear()
     cli("tag", "p", "--model", "run")
-    assert sum(seen) == 8
+    assert 0 < (after_tagging := sum(seen)) <= 8  # some are the same as training photos
     assert tagged() == {f"{c}{n}.png": [c] for c in LABELS for n in range(4)}
     cli("occasions", "--model", "run")
-    assert sum(seen) == 8
+    assert sum(seen) == after_tagging
 
 
 def test_a_screen_must_read_text(cli):

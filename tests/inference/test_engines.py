@@ -82,7 +82,7 @@ def test_a_network_that_converts_wrongly_or_not_at_all_runs_in_torch(
     "error",
     [
         OSError(errno.ENOSPC, "No space left on device"),
-        MemoryError(),  # which OpenVINO wraps in a RuntimeError
+        MemoryError(),
         RuntimeError("DefaultCPUAllocator: can't allocate memory"),
         AttributeError("partially initialized module 'sympy' has no attribute 'core'"),
     ],

@@ -19,6 +19,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import eventrec
+from eventrec import files
 from eventrec.files import atomic
 from eventrec.photos.decode import BrokenPhoto
 from helpers import EVENTREC, clouds, dng, many, painted, wait_for
@@ -47,8 +48,8 @@ def test_a_rerun_opens_no_photo(cli, colours, monkeypatch):
     jobs.append(("extract", "p", "--backbone", "toy-colours", "--force"))
     for job in jobs:
         cli(*job)
-    opened, real = [], Path.open
-    monkeypatch.setattr(Path, "open", lambda p, *a, **k: opened.append(p) or real(p, *a, **k))
+    opened = []
+    monkeypatch.setattr(files, "open", lambda p, *a: opened.append(Path(p)) or open(p, *a), False)  # noqa: SIM115
     for job in jobs:
         cli(*job)
     suffixes = {path.suffix for path in opened}

@@ -30,12 +30,12 @@ class Eye(nn.Module):
         return [maps[name] for name in self.outputs]
 
 
-def embed(text, german=True):
+def embed(text):
     read.append(text)
     generator = torch.Generator().manual_seed(zlib.crc32(text.encode()))
     vector = torch.randn(len(PALETTE) + 1 + SPARE, generator=generator) / SPARE**0.5
     vector[: len(PALETTE) + 1] *= 0.02
-    english = text.replace("blau", "blue") if german else text
+    english = text.replace("blau", "blue")
     for word in set(re.findall("[a-z]+", english)) & set(ImageColor.colormap):
         vector[: len(PALETTE)] += likeness(torch.tensor([ImageColor.getrgb(word)]) / 255)[0]
     return vector
@@ -61,4 +61,4 @@ class Glance(Colours):
     preprocessing = Preprocessing((0, 0, 0), (1, 1, 1), size=8, fixed=True, squash=True)
 
     def text_encoder(self, weights):
-        return lambda texts: torch.stack([embed(text, german=False) for text in texts])
+        return lambda texts: torch.stack([embed(text.replace("blau", "?")) for text in texts])

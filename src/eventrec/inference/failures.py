@@ -4,8 +4,6 @@ import re
 
 from eventrec.errors import EventrecError
 
-# OpenVINO raises this in place of whatever went wrong in tracing, even a MemoryError.
-_WRAPPER = "Couldn't get TorchScript module"
 # The libraries give most failures as a RuntimeError, so only the words tell them apart.
 _LASTING_WORDS = (
     "No conversion rule found",  # OpenVINO lacks an operation
@@ -15,18 +13,11 @@ _LASTING_WORDS = (
 )
 
 
-def cause_of(error: BaseException) -> BaseException:
-    if str(error).startswith(_WRAPPER) and error.__context__:
-        return error.__context__
-    return error
-
-
 def is_lasting(error: BaseException) -> bool:
     """Any failure that isn't recognised may pass, as a full disk or a lack of memory does."""
-    cause = cause_of(error)
-    if isinstance(cause, TypeError | ValueError | NotImplementedError):
+    if isinstance(error, TypeError | ValueError | NotImplementedError):
         return True
-    return any(re.search(words, str(cause)) for words in _LASTING_WORDS)
+    return any(re.search(words, str(error)) for words in _LASTING_WORDS)
 
 
 class StreamsDisagree(EventrecError):

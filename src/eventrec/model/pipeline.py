@@ -134,7 +134,8 @@ class Pipeline:
         if self.tuned_networks or any(stream.sample_size for stream in self.streams):
             return None
         streams = [stream.describe() for stream in self.streams]
-        about = {"decoding": decode.VERSION, "views": self.recipe.views, "streams": streams}
+        about: dict[str, object] = {"decoding": decode.VERSION, "views": self.recipe.views}
+        about["streams"] = streams
         if self.hardware.precision == "int8" and any(b.runner.int8_ranges for b in self.backbones):
             used = [checksum("", backbone.runner.int8_ranges) for backbone in self.backbones]
             if used != [checksum("", each.prepared.int8_ranges) for each in self.backbones]:

@@ -14,7 +14,7 @@ from torch import Tensor
 from eventrec.errors import reason
 from eventrec.inference.cache import weights_cache
 from eventrec.inference.engine import Engine
-from eventrec.inference.failures import cause_of, is_lasting
+from eventrec.inference.failures import is_lasting
 from eventrec.inference.network import Network
 from eventrec.inference.once import SETTING_UP
 from eventrec.plugin import State
@@ -98,8 +98,6 @@ class Conversion:
                 cosines = network.cosines(OpenVinoEngine.compile(converted, "float32"), wanted)
                 if not cosines.min() >= SAME:
                     raise ValueError("it then gives other values")
-        except MemoryError:
-            raise
         except Exception as error:  # tracing and converting raise errors of every type
             log.debug("The cause: %s", error)
             if is_lasting(error):
@@ -111,7 +109,7 @@ class Conversion:
                     "%s runs in torch and is not cached this time, as converting it failed (%s); "
                     "if that goes on, set EVENTREC_ENGINE=torch.",
                     name,
-                    reason(cause_of(error)),
+                    reason(error),
                 )
                 self.failed_this_time = True
             return None
