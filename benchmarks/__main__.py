@@ -29,7 +29,7 @@ GROUPS = (
 def main(
     data: Annotated[Path, typer.Argument(exists=True, help="With train/CLASS/ and val/CLASS/.")],
     only: Annotated[list[str] | None, typer.Option(help=f"Of {', '.join(GROUPS)}.")] = None,
-    photos: Annotated[int, typer.Option(help="For predict.")] = 1000,
+    photos: Annotated[int, typer.Option(help="For predict, best and cameras.")] = 1000,
     vgg_classes: Annotated[int, typer.Option(help="Score VGG's views on so many.")] = 1000,
     vgg_each: Annotated[int, typer.Option(help="With so many photos in each split.")] = 1000,
     archive: Annotated[int, typer.Option(help="Photos in the large archive.")] = 100_000,
