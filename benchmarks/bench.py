@@ -59,6 +59,11 @@ class Bench:
         script = (SCRIPTS / "model_card.py", self.work / "theirs.npy")
         return process(*script, *photos, HF_HUB_OFFLINE=offline).seconds
 
+    def spread(self, paths: Sequence[Path], most: int = sys.maxsize) -> list[Path]:
+        """Evenly through the list, so that a short run has every class in proportion."""
+        count = min(most, self.photos, len(paths))
+        return [paths[number * len(paths) // count] for number in range(count)]
+
     def split(self, name: str) -> list[Path]:
         return list(find_photos(self.data / name, LeftOut()))
 

@@ -12,7 +12,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     def predict(recipe: str, photos: Sequence[Path], turn: int) -> float:
         return bench.predict(photos, *five_events(bench, turn), "--recipe", recipe)
 
-    paths, recipes = bench.split("val")[: bench.photos], ("best", "screened-best")
+    paths, recipes = bench.spread(bench.split("val")), ("best", "screened-best")
     for turn in range(3):  # so that the networks are converted and the names read
         predict("screened-best", paths[:1], turn)
     predict("best", paths[:1], 0)

@@ -31,8 +31,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     yield compare("JPEGs of 24 megapixels", [_jpeg(path, work) for path in val[:JPEGS]])
 
-    count = min(HEICS, bench.photos)
-    heics = [_heic(path, work) for path in val[:: max(1, len(val) // count)][:count]]
+    heics = [_heic(path, work) for path in bench.spread(val, HEICS)]
     row = compare("HEICs of 12 megapixels", heics)
     whole = torch.nn.functional.normalize(torch.from_numpy(np.load(work / "theirs.npy")))
     ours = [[*each.scores.values()] for each in model.predict(heics, reject=False)]

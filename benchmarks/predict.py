@@ -16,7 +16,7 @@ def five_events(bench: Bench, turn: int) -> tuple[str, str]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    work, paths = bench.work, (bench.split("val") + bench.split("train"))[: bench.photos]
+    work, paths = bench.work, bench.spread(bench.split("val") + bench.split("train"))
     for recipe in ("default", "fast"):
         eventrec.fit(bench.data, recipe).save(work / recipe)
     for turn in range(3):  # so that the names have been read

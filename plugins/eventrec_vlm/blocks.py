@@ -53,8 +53,8 @@ class Block(nn.Module):
     def forward(self, tokens: Tensor) -> Tensor:
         """(B, N, C) -> (B, N, C)."""
         tokens = tokens + self.self_attn(self.layer_norm1(tokens))
-        tokens = tokens + self.mlp(self.layer_norm2(tokens))
-        return tokens
+        change: Tensor = self.mlp(self.layer_norm2(tokens))
+        return tokens + change
 
 
 class Attention(nn.Module):

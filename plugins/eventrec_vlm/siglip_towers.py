@@ -90,14 +90,13 @@ class _Patches(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """(B, 3, H, W) -> (B, N, C). On a square, NaFlex's positions need no resizing."""
-        tokens: Tensor
         if isinstance(self.patch_embedding, nn.Conv2d):
             tokens = self.patch_embedding(pixels).flatten(2).transpose(1, 2)
         else:
             patches = F.unfold(pixels, self.patch_size, stride=self.patch_size)
             channels_last = patches.unflatten(1, (3, -1)).permute(0, 3, 2, 1)
             tokens = self.patch_embedding(channels_last.flatten(2))
-        return tokens.add(self.position_embedding.weight)
+        return torch.add(tokens, self.position_embedding.weight)
 
 
 class _Pooling(nn.Module):
