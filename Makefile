@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test test-real test-catalogues lint docs
 
-demo: $(VENV)/installed
+demo: $(VENV)/product
 	$(BIN)/eventrec run
 
 test: $(VENV)/installed
@@ -27,8 +27,14 @@ lint: $(VENV)/installed
 docs: $(VENV)/installed
 	$(BIN)/python .ci/commands.py docs/commands.md
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable '.[dev]'
+	touch $@ $(VENV)/product
+
+$(VENV)/product: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable .
+	touch $@
+
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("eventrec needs Python 3.11 or later; name one with make PYTHON=python3.12")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --editable '.[dev]'
-	touch $@

@@ -25,7 +25,10 @@ def _googlenet(stem: str, digits: str, licence: str, preprocessing: Preprocessin
 
 def _places205(depth: int) -> Published:
     address = f"{_SIAT}/siat_scene_vgg_{depth}.caffemodel"
-    return Published(address, "non-commercial", _PLACES205, alternatives=_OTHER_SCENE_NETS)
+    page = "https://github.com/wanglimin/Places205-VGGNet"
+    return Published(
+        address, "non-commercial", _PLACES205, alternatives=_OTHER_SCENE_NETS, page=page
+    )
 
 
 VGG19_IMAGENET = Published("https://huggingface.co/timm/vgg19.tv_in1k", "BSD-3-Clause", _TORCH)

@@ -1,7 +1,7 @@
 from .errors import EventrecError as EventrecError
 from .errors import UsageError as UsageError
-from .evaluation.compare import Comparison as Comparison
 from .evaluation.compare import compare as compare
+from .evaluation.comparison import Comparison as Comparison
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.finetune import finetune as finetune
 from .evaluation.grids import grid as grid
@@ -44,9 +44,11 @@ from .library.search import LibrarySearch as LibrarySearch
 from .library.search import similar as similar
 from .library.stored_occasions import library_occasions as library_occasions
 from .library.suggest import suggest as suggest
+from .model.exports.onnx import export as export
 from .model.loading import load as load
 from .model.model import Model as Model
-from .model.model import Prediction as Prediction
+from .model.prediction import Prediction as Prediction
+from .model.prediction import Predictions as Predictions
 from .photos.datasets import dataset as dataset
 from .photos.decode import decode as decode
 from .photos.find import LeftOut as LeftOut

@@ -1,6 +1,7 @@
-"""The formats of results: CSV, JSON lines and Markdown, in which users' text stays text."""
+"""The formats of results: CSV, JSON lines, Markdown and HTML, in which users' text stays text."""
 
 import csv
+import html
 import io
 import json
 import re
@@ -50,12 +51,26 @@ def _csv_line(cells: Iterable[str | float | None]) -> str:
     return text.getvalue().removesuffix("\r\n")
 
 
-def as_csv(table: Table) -> str:
-    headings, *rows = ([printable(cell) for cell in row] for row in table)
-    return "".join(f"{line}\n" for line in csv_lines(headings, rows))
-
-
 def as_markdown(table: Table) -> str:
     rows = [[re.sub(r"[\\|<>&*`\[\]]", r"\\\g<0>", printable(c)) for c in row] for row in table]
     rows.insert(1, ["---"] * len(rows[0]))
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def as_text(table: Table) -> str:
+    rows = [[printable(cell) for cell in row] for row in table]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+def as_html(table: Table, caption: str) -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        each = (f"<{tag}>{html.escape(printable(cell))}</{tag}>" for cell in cells)
+        return f"<tr>{''.join(each)}</tr>"
+
+    lines = line(table[0], "th") + "".join(line(row, "td") for row in table[1:])
+    # The classes keep a notebook from reading text between dollar signs as a formula.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><p>{html.escape(printable(caption))}</p>'
+        f"<table>{lines}</table></div>"
+    )

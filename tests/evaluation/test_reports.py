@@ -146,7 +146,7 @@ def test_a_class_or_a_pair_opens_all_its_mistakes(cli, show, unrelated):
 
 
 def test_thumbnails_are_bounded_and_stored_once(cli, data, show, monkeypatch):
-    monkeypatch.setattr("eventrec.evaluation.report.shots.THUMBNAILS", 3)
+    monkeypatch.setattr("eventrec.evaluation.report.scores.THUMBNAILS", 3)
     for photo in sorted((data / "val/wedding").iterdir())[:8]:
         photo.rename(data / "val/concert" / f"moved{photo.name}")
     cli("run", data, "--backbone", "toy", "--out", "o")

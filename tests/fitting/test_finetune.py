@@ -11,10 +11,12 @@ import numpy as np
 import pytest
 import timm
 import torch
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 import eventrec
 from eventrec.fitting.finetuning import loop
+from eventrec.fitting.finetuning.network import TrainingPhotos
 from eventrec.fitting.finetuning.samples import Samples
 from eventrec.fitting.finetuning.schedule import make_schedule
 from eventrec.inference.engine import standardise
@@ -22,6 +24,7 @@ from eventrec.inference.hardware import Hardware
 from eventrec.recipes.recipe import FineTune
 from eventrec_oscnn.sequential import TappedSequential
 
+BY_HEART = {"steps": 300, "dropout": 0, "rate": 0.003}
 TUNE = ("finetune", "--backbone", "toy", "--precision", "float32", "--device", "cpu")
 
 
@@ -108,7 +111,7 @@ def test_freezing_keeps_a_layer_and_all_below_it(freeze, changed, precision, exa
 
 def test_the_default_schedule_learns_and_the_result_travels_in_the_model(cli, example):
     done = cli(*TUNE, example, "--output", "net.safetensors")
-    assert "113 steps of 16" in done.err
+    assert "100 steps of 16" in done.err
     assert float(done.out.split("mAP ")[1].split()[0]) > 60  # chance is about 25
     for flags in (
         ("--tap", "events", "--classifier", "softmax"),
@@ -302,3 +305,28 @@ def test_a_killed_run_resumes_to_the_same_weights(example, cli):
         load_file("resumed.safetensors"), load_file("unbroken.safetensors"), atol=0, rtol=0
     )
     assert not list(Path(".cache").glob("finetuned/*.checkpoint"))
+
+
+@pytest.mark.parametrize("flags", [{}, {"tap": "events", "classifier": "softmax"}])
+def test_a_network_that_learned_noise_by_heart_is_not_sure_of_new_noise(flags):
+    for number in range(300):
+        path = Path("noise", "train" if number < 60 else "val", "ab"[number % 2], f"{number}.png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        shade = np.random.default_rng(number).integers(0, 256, 3)
+        Image.new("RGB", (8, 8), tuple(shade)).save(path)
+
+    def error(**settings):
+        settings = {f"finetune.{k}": v for k, v in (BY_HEART | settings).items()}
+        recipe = eventrec.make_recipe(backbone="toy", finetune=True, settings=settings, **flags)
+        return eventrec.run("noise", recipe, precision="float32").evaluation.calibration_error
+
+    assert error() < 0.1 < error(hold_out=0)
+
+
+def test_the_photos_held_out_are_of_every_class_and_leave_no_copy_behind():
+    labels, digests = list("a" * 20 + "b" * 3 + "cc"), [f"{n % 10}" for n in range(20)]
+    photos = TrainingPhotos([Path()] * 25, labels, [*digests, *"vwxyz"])
+    kept = photos.without(0.2, seed=0)
+    assert [kept.labels.count(name) for name in "abc"] == [16, 2, 2]
+    assert len(set(kept.digests)) == 8 + 2 + 2
+    assert photos.without(0, seed=0) == photos

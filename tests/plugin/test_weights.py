@@ -1,6 +1,7 @@
 """Where weights come from. Every download here is from loopback."""
 
 import hashlib
+import io
 import json
 import os
 import shlex
@@ -11,10 +12,12 @@ from pathlib import Path
 import pytest
 import torch
 import torchvision
+from safetensors.torch import save_file
 
 import eventrec
 from caffe_files import write_caffemodel
 from eventrec import EventrecError, download, registry, testing
+from eventrec.cli import stand_in
 from eventrec.files import sha256
 from eventrec.plugin import Published, read_weights
 from eventrec.plugin.weights import store
@@ -153,6 +156,37 @@ def test_a_silent_host_gets_the_file_name_and_other_commands(
             *changed.format(other).split(),
         ]
     assert not Path("runs").exists()
+
+
+@pytest.fixture
+def at_a_terminal(monkeypatch, server):
+    """Types the answers. The mirror has no file, apart from one for googlenet-places."""
+    monkeypatch.setenv("EVENTREC_WEIGHTS_MIRROR", server.url)
+    monkeypatch.setattr(stand_in, "_at_a_terminal", lambda: True)
+    torch.manual_seed(0)
+    steps = registry().create("backbone", "googlenet-places").steps()
+    save_file(TappedSequential(steps, ()).state_dict(), "seeded.safetensors")
+    eventrec.add_weights("googlenet-places", "seeded.safetensors")
+    return lambda answers: monkeypatch.setattr("sys.stdin", io.StringIO(answers))
+
+
+SIGNATURE = ("--backbone", "vgg19-places", "--shots", "1", "--precision", "float32", "--out", "out")
+
+
+def test_a_person_can_go_on_with_another_scene_net(at_a_terminal, cli, example):
+    at_a_terminal("vgg16-places365\ngooglenet-places\n")
+    said = cli("run", example, *SIGNATURE).err
+    assert "github.com/wanglimin" in said
+    assert "Using googlenet-places in place of vgg19-places" in said
+    (stream,) = json.loads(Path("out/metrics.json").read_text())["recipe"]["streams"]
+    assert stream["backbone"]["name"] == "googlenet-places"
+
+
+@pytest.mark.parametrize("answers", ["\n", "", "vgg16-places365\nstop\n"])
+def test_no_other_network_is_used_unless_it_is_chosen(answers, at_a_terminal, cli, example):
+    at_a_terminal(answers)
+    assert "siat_scene_vgg_19.caffemodel" in cli("run", example, *SIGNATURE, code=1).err
+    assert not Path("out").exists()
 
 
 def test_a_file_of_another_architecture_is_refused_by_layer(cli):

@@ -4,7 +4,6 @@ import gc
 import io
 import logging
 import os
-import re
 import signal
 import sys
 import warnings
@@ -19,6 +18,7 @@ from eventrec.cli import (
     compare,
     duplicates,
     evaluate,
+    export,
     extract,
     finetune,
     labels,
@@ -37,6 +37,7 @@ from eventrec.cli import (
     weights,
     windows,
 )
+from eventrec.cli.stand_in import run_with_stand_ins, suggest_stand_ins
 from eventrec.errors import (
     EventrecError,
     UsageError,
@@ -44,7 +45,7 @@ from eventrec.errors import (
     explain_gpu_memory,
     reason,
 )
-from eventrec.terminal import console, log, printable, shell_words
+from eventrec.terminal import console, log, printable
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
 app.command()(review.review)
@@ -61,6 +62,7 @@ app.command()(evaluate.evaluate)
 app.command()(finetune.finetune)
 app.command()(compare.compare)
 app.command()(extract.extract)
+app.command()(export.export)
 app.command()(list_plugins.list_plugins)
 app.command()(new_plugin.new_plugin)
 app.add_typer(labels.app, name="labels")
@@ -90,17 +92,8 @@ class _Messages(logging.Handler):
         console.print(printable(record.getMessage()), style=style)
 
 
-def _suggest(arguments: Sequence[str], error: WeightsUnavailable) -> None:
-    """Print the same command with each network that could stand in. A saved model has none."""
-    if not error.alternatives or any(word.startswith("--model") for word in arguments):
-        return
-    log.info("Or run it with another network:")
-    named = re.compile(rf"(?<![^=+]){re.escape(error.backbone)}(?![^+])")
-    for other in error.alternatives:
-        words = [named.sub(other, word) for word in arguments]
-        if words == list(arguments):  # the recipe names it
-            words += ["--swap", f"{error.backbone}={other}"]
-        log.info("  eventrec %s", shell_words(*words))
+def _run(arguments: Sequence[str]) -> None:
+    app(options.with_values(arguments), prog_name="eventrec")
 
 
 def program() -> None:
@@ -124,11 +117,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         with explain_gpu_memory():
-            app(options.with_values(arguments), prog_name="eventrec")
+            run_with_stand_ins(_run, arguments)
     except EventrecError as error:
         log.error("Error: %s", error)
         if isinstance(error, WeightsUnavailable):
-            _suggest(arguments, error)
+            suggest_stand_ins(arguments, error)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except MemoryError:
         log.error("Error: The machine ran out of memory; free some, or use a smaller recipe.")

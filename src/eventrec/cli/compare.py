@@ -13,7 +13,7 @@ from eventrec.errors import UsageError
 from eventrec.files import new_folder
 from eventrec.inference.options import RunKeywords
 from eventrec.recipes.defaults import DEFAULT_RECIPE
-from eventrec.tables import as_csv, as_markdown
+from eventrec.tables import as_markdown
 from eventrec.terminal import counted, log
 
 Names = list[str] | None
@@ -38,7 +38,9 @@ def compare(
     object_net: options.ObjectNet = None,
     scene_net: options.SceneNet = None,
     swaps: options.Swaps = None,
-    settings: options.Settings = None,
+    settings: Annotated[
+        Names, options.setting("Such as svm.C=10. Repeat a key for a row with each value.")
+    ] = None,
     shots: options.Shots = None,
     seed: options.Seed = 0,
     form: Annotated[
@@ -58,11 +60,13 @@ def compare(
         raise UsageError(
             "--preset chooses the rows; pick its nets with --object-net and --scene-net."
         )
+    fixed, sweep = options.parse_sweep(settings)
     shared: dict[str, Any] = {
         "views": views,
         "finetune": finetune,
         "swap": options.parse_swaps(swaps, object=object_net, scene=scene_net),
-        "settings": options.parse_settings(settings),
+        "settings": fixed,
+        "sweep": sweep,
     }
     if preset:
         cells = eventrec.preset(preset, recipe[0] if recipe else None, **shared)
@@ -84,7 +88,7 @@ def compare(
         headings, *rows = result.table()
         show_table(headings, rows, numbers=len(headings) - len(cells[0].row))
     else:
-        print(as_csv(result.records()) if form == "csv" else as_markdown(result.table()), end="")
+        print(result.csv() if form == "csv" else as_markdown(result.table()), end="")
     words = (
         "On %s (%s), with 95%% bootstrap intervals. Saved as CSV, Markdown and report.html in %s."
     )

@@ -22,6 +22,6 @@ def new_plugin(
     """Write an installable package with a small working component and its test."""
     folder = shell_words(eventrec.new_plugin(name, kind, out).absolute())
     log.info("Wrote the package. Next:")
-    log.info("  pip install --editable %s", folder)
+    log.info("  pip install --editable %s pytest", folder)
     log.info("  python -m pytest %s", folder)
     log.info("  eventrec run --%s %s", kind, name)

@@ -145,22 +145,41 @@ Views = Annotated[
 FineTune = Annotated[
     bool | None, Option(help="Fine-tune each network first.", rich_help_panel=_RECIPE)
 ]
+
+
+def setting(text: str) -> Any:
+    return Option("--set", metavar="KEY=VALUE", help=text, rich_help_panel=_RECIPE)
+
+
 Settings = Annotated[
     list[str] | None,
-    Option(
-        "--set",
-        metavar="KEY=VALUE",
-        help="Such as classifier.C=10 or finetune.steps=500; `list-plugins NAME` shows options.",
-        rich_help_panel=_RECIPE,
-    ),
+    setting("Such as classifier.C=10 or finetune.steps=500; `list-plugins NAME` shows options."),
 ]
 
 
 def parse_settings(texts: Sequence[str] | None, **flags: object) -> dict[str, Any]:
     """With the flags that stand for a setting, where they were given."""
+    settings, sweep = parse_sweep(texts, **flags)
+    if sweep:
+        raise UsageError(
+            f"{next(iter(sweep))} is given more than once; keep one value, or try them all with "
+            "`eventrec compare`."
+        )
+    return settings
+
+
+def parse_sweep(
+    texts: Sequence[str] | None, **flags: object
+) -> tuple[dict[str, Any], dict[str, list[Any]]]:
+    """The keys that have one value, and those that have several."""
     from eventrec.recipes.settings import parse_setting
 
-    return dict(map(parse_setting, texts or ())) | {k: v for k, v in flags.items() if v is not None}
+    values: dict[str, list[Any]] = {}
+    for key, value in [*map(parse_setting, texts or ()), *flags.items()]:
+        if value is not None:
+            values.setdefault(key, []).append(value)
+    sweep = {key: given for key, given in values.items() if len(given) > 1}
+    return {key: given[0] for key, given in values.items() if key not in sweep}, sweep
 
 
 def parse_swaps(texts: Sequence[str] | None, **roles: str | None) -> dict[str, str]:

@@ -72,7 +72,7 @@ def runs_networks(command: Callable[..., None]) -> Callable[..., None]:
     ) -> None:
         with RayCluster(ray) if ray else nullcontext() as cluster:
             running = RunKeywords(
-                weights=_parse_weights(weights),
+                weights=parse_weights(weights),
                 device=device,
                 precision=precision,
                 cache=not no_cache,
@@ -90,7 +90,7 @@ def runs_networks(command: Callable[..., None]) -> Callable[..., None]:
     return with_flags
 
 
-def _parse_weights(values: Sequence[str] | None) -> Path | dict[str, Path] | None:
+def parse_weights(values: Sequence[str] | None) -> Path | dict[str, Path] | None:
     if not values:
         return None
     named = {}

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
@@ -10,7 +9,8 @@ import numpy as np
 import torch
 from msgspec.structs import replace
 
-from eventrec.errors import EventrecError, UsageError
+from eventrec.errors import EventrecError
+from eventrec.evaluation.comparison import Comparison, Figure, Result
 from eventrec.evaluation.grids import Cell
 from eventrec.evaluation.metrics import lacking
 from eventrec.evaluation.outputs import check_out
@@ -27,93 +27,22 @@ from eventrec.fitting.texts import Texts
 from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.opening import check_options, weights_by_name
 from eventrec.model.pipeline import Pipeline
-from eventrec.photos.find import LeftOut
+from eventrec.photos.label_table import Data
 from eventrec.recipes.components import reads_text
 from eventrec.recipes.defaults import defaults
 from eventrec.recipes.recipe import Choice, Recipe, Stream
-from eventrec.tables import Table, as_csv, as_markdown
+from eventrec.tables import as_markdown
 from eventrec.terminal import log
 from eventrec.words.names import Names
 
 CSV, MARKDOWN = "compare.csv", "compare.md"
 
 
-@dataclass
-class Figure:
-    """An estimate with its 95% bootstrap interval, from 0 to 1."""
-
-    value: float
-    low: float
-    high: float
-
-    def __str__(self) -> str:
-        return f"{100 * self.value:.1f} ({100 * self.low:.1f}-{100 * self.high:.1f})"
-
-
-@dataclass
-class Result:
-    cell: Cell
-    map: Figure
-    chalearn_map: Figure
-    accuracy: Figure
-    scored: Scored = field(repr=False, compare=False)
-
-
-@dataclass
-class Comparison:
-    split: str
-    photos: int
-    also_in_training: int
-    results: list[Result]
-    left_out: LeftOut
-    near_duplicates: dict[Path, Path]
-    counted_as_none: dict[str, int]  # the photos of each class that training lacks
-
-    def table(self) -> Table:
-        """For people: percentages. Cells with a column are laid out as in the paper's Table 1."""
-        labels = list(self.results[0].cell.row)
-        columns = dict.fromkeys(r.cell.column for r in self.results if r.cell.column)
-        if not columns:
-            rows = [[*r.cell.row.values(), r.map, r.chalearn_map, r.accuracy] for r in self.results]
-            return [[*labels, "mAP", "ChaLearn mAP", "accuracy"], *([*map(str, r)] for r in rows)]
-        by_row: dict[tuple[str, ...], dict[str | None, Result]] = {}
-        for result in self.results:
-            by_row.setdefault(tuple(result.cell.row.values()), {})[result.cell.column] = result
-        table = [
-            [*labels, *(f"{column} {kind}" for kind in ("mAP", "ChaLearn") for column in columns)]
-        ]
-        for row, found in by_row.items():
-            usual = [str(found[c].map) if c in found else "" for c in columns]
-            theirs = [
-                f"{100 * found[c].chalearn_map.value:.1f}" if c in found else "" for c in columns
-            ]
-            table.append([*row, *usual, *theirs])
-        return table
-
-    def records(self) -> Table:
-        """For programs: a row for each cell, with figures from 0 to 1."""
-        rows = []
-        for result in self.results:
-            row = dict(result.cell.row)
-            if result.cell.column:
-                row["nets"] = result.cell.column
-            figures = {
-                "map": result.map,
-                "chalearn_map": result.chalearn_map,
-                "accuracy": result.accuracy,
-            }
-            for name, figure in figures.items():
-                row[name] = f"{figure.value:.6f}"
-                row[f"{name}_low"], row[f"{name}_high"] = f"{figure.low:.6f}", f"{figure.high:.6f}"
-            rows.append(row)
-        return [list(rows[0]), *(list(row.values()) for row in rows)]
-
-
 def compare(
-    data: StrPath,
+    data: Data,
     cells: Sequence[Cell],
     *,
-    test: StrPath | None = None,
+    test: Data | None = None,
     out: StrPath | None = None,
     force: bool = False,
     shots: int | None = None,
@@ -128,10 +57,12 @@ def compare(
     plan = make_plan(data, test, shots, seed, running.cache, names)
     if len(plan.classes) < 2:
         raise EventrecError(f"A comparison needs a second class beside '{plan.classes[0]}'.")
+    tuning = everything.finetune  # frozen cells go with the first that fine-tune
     groups: dict[str, list[Cell]] = {}  # of those that can share a forward pass
     for cell in cells:
         check_classes(cell.recipe, plan.classes)
-        groups.setdefault(repr((cell.recipe.views, cell.recipe.precision)), []).append(cell)
+        shared = (cell.recipe.views, cell.recipe.precision, cell.recipe.finetune or tuning)
+        groups.setdefault(repr(shared), []).append(cell)
     plan.announce()
     files = weights_by_name(everything, running.weights)
     parts = [_score(group, plan, running, files, seed) for group in groups.values()]
@@ -139,11 +70,10 @@ def compare(
     comparison = dataclasses.replace(parts[0], results=results)
     if out is not None:
         with atomic(Path(out, CSV)) as partial:
-            partial.write_text(as_csv(comparison.records()), "utf-8-sig", "backslashreplace")
+            partial.write_text(comparison.csv(), "utf-8-sig", "backslashreplace")
         with atomic(Path(out, MARKDOWN)) as partial:
             partial.write_text(as_markdown(comparison.table()), "utf-8")
-        best = max(results, key=lambda result: result.map.value)
-        write_report(Path(out, REPORT), best.scored, comparison, comparison.table())
+        write_report(Path(out, REPORT), comparison.best.scored, comparison, comparison.table())
     return comparison
 
 
@@ -170,13 +100,14 @@ def _score(
         for cell, words in zip(cells, texts, strict=True):
             streams = [pipeline.recipe.streams.index(_plain(s)) for s in cell.recipe.streams]
             rows = train.rows.select(streams)
-            head = fit_head(cell.recipe, rows, task, words.select(streams), learn_none=False)
+            unseen = train.unseen_rows(pipeline.streams[number] for number in streams)
+            own_task = dataclasses.replace(task, unseen=unseen)
+            head = fit_head(cell.recipe, rows, own_task, words.select(streams), learn_none=False)
             blocks = scored.rows.select(streams).blocks()
             scores = torch.cat([head.scores(block).closed for block in blocks])
             background = plan.names.background
             detail = Scored(cell.recipe, plan.classes, read, truth, scores.numpy(), background)
-            usual, theirs, accuracy = _figures(detail, counts)
-            results.append(Result(cell, usual, theirs, accuracy, detail))
+            results.append(_result(cell, detail, counts))
             log.info(
                 "%d of %d: %s, mAP %s.", len(results), len(cells), cell.recipe, results[-1].map
             )
@@ -206,19 +137,17 @@ def _plain(stream: Stream) -> Stream:
 def _union(recipes: Sequence[Recipe]) -> Recipe:
     """A recipe with each different stream once."""
     tuning = [recipe.finetune for recipe in recipes if recipe.finetune]
-    if any(settings != tuning[0] for settings in tuning):
-        raise UsageError("The recipes of a comparison need the same fine-tuning.")
     streams = {repr(_plain(s)): _plain(s) for recipe in recipes for s in recipe.streams}
     # The default classifier suits any streams.
     shared = replace(recipes[0], classifier=Choice(defaults().classifier))
     return replace(shared, streams=[*streams.values()], finetune=next(iter(tuning), None))
 
 
-def _figures(scored: Scored, counts: Ints) -> list[Figure]:
-    """mAP, ChaLearn's mAP and accuracy."""
-
+def _result(cell: Cell, scored: Scored, counts: Ints) -> Result:
     def measure(drawn: Ints | None) -> Floats:
         return np.vstack([scored.average_precisions(drawn).mean(0), scored.accuracy(drawn)])
 
-    estimates = measure(None)[:, 0].tolist()
-    return [Figure(e, *interval(e, d)) for e, d in zip(estimates, measure(counts), strict=True)]
+    estimates, draws = measure(None)[:, 0].tolist(), measure(counts)
+    each = zip(estimates, draws, strict=True)
+    usual, theirs, accuracy = (Figure(value, *interval(value, own)) for value, own in each)
+    return Result(cell, usual, theirs, accuracy, scored, draws[0])

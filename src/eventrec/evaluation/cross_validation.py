@@ -9,8 +9,8 @@ from torch import Tensor
 
 from eventrec.evaluation.metrics import Evaluation, score_predictions
 from eventrec.fitting.answers import Answered, fit_with_texts, learnable, read_texts
-from eventrec.model.model import Prediction
 from eventrec.model.pipeline import Pipeline
+from eventrec.model.prediction import Prediction
 from eventrec.photos.find import LeftOut
 from eventrec.terminal import counted
 from eventrec.words.names import BACKGROUND, Names

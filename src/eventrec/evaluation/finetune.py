@@ -16,6 +16,7 @@ from eventrec.fitting.fit import (
 )
 from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.opening import check_options
+from eventrec.photos.label_table import Data
 from eventrec.recipes.defaults import defaults
 from eventrec.recipes.recipe import Choice, Recipe, Stream
 from eventrec.recipes.resolve import make_recipe
@@ -23,7 +24,7 @@ from eventrec.recipes.tuned import EVENTS, SUFFIX, is_tuned_file
 
 
 def finetune(
-    data: StrPath,
+    data: Data,
     backbone: str,
     output: StrPath,
     *,

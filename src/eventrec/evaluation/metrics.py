@@ -1,5 +1,6 @@
 """Scoring a model on labelled photos (section 4.1)."""
 
+import html
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -12,7 +13,8 @@ import numpy as np
 from eventrec.errors import EventrecError, listed
 from eventrec.evaluation.scored import Scored, true_classes
 from eventrec.files import atomic
-from eventrec.model.model import Model, Prediction
+from eventrec.model.model import Model
+from eventrec.model.prediction import Prediction, Predictions
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
 from eventrec.recipes.recipe import Recipe
@@ -21,7 +23,7 @@ from eventrec.terminal import counted
 ENOUGH_PHOTOS, ENOUGH_A_CLASS = 30, 5  # with fewer, a figure is mostly chance
 
 
-@dataclass
+@dataclass(repr=False)
 class Evaluation:
     """mAP, accuracy and calibration are of the closed scores, which choose among the classes."""
 
@@ -39,11 +41,11 @@ class Evaluation:
     photos_per_class: dict[str, int]
     counted_as_none: dict[str, int]  # the photos of each class that the model lacks
     cautions: list[str]  # which figures rest on too few photos
-    predictions: list[Prediction]
+    predictions: Predictions
     labels: list[str]  # the true one for each prediction
     left_out: LeftOut
     recipe: dict[str, Any]
-    scored: Scored = field(repr=False, compare=False)
+    scored: Scored = field(compare=False)
     near_duplicates: dict[Path, Path] = field(default_factory=dict)  # each with its training copy
 
     @property
@@ -58,6 +60,26 @@ class Evaluation:
     def none(self) -> int:
         """The photos that get no label."""
         return sum(not (prediction.label or prediction.error) for prediction in self.predictions)
+
+    def records(self) -> list[dict[str, Any]]:
+        """A flat record for each scored photo, for `pandas.DataFrame`."""
+        pairs = zip(self.predictions, self.labels, strict=True)
+        return [
+            {"path": str(row.path), "split": self.split, "true_label": label} | row.record()
+            for row, label in pairs
+        ]
+
+    def __repr__(self) -> str:
+        return (
+            f"<Evaluation on {counted(self.photos, 'photo')} ({self.split}): "
+            f"mAP {100 * self.map:.1f}, accuracy {100 * self.accuracy:.1f}, "
+            f"labels' F1 {100 * self.f1:.1f}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from eventrec.evaluation.report.scores import framed_report  # which imports this module
+
+        return html.escape(repr(self)) + framed_report(self.scored, self, self)
 
     def save(self, path: Path) -> None:
         figures = ("map", "chalearn_map", "accuracy", "calibration_error")
@@ -126,11 +148,11 @@ def score_predictions(
         photos_per_class=counts,
         counted_as_none=lacking(labels, classes),
         cautions=_cautions(counts, wanted, len(rows) - wanted),
-        predictions=predictions,
+        predictions=Predictions(predictions),
         labels=true_labels,
         left_out=left_out,
         recipe=recipe.to_dict(),
-        scored=scored,
+        scored=replace(scored, background=background),
     )
 
 

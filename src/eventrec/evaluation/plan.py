@@ -5,10 +5,10 @@ from pathlib import Path
 
 from eventrec.errors import EventrecError
 from eventrec.evaluation.copies import group_copies
-from eventrec.files import StrPath
 from eventrec.fitting.training_photos import choose_training
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
+from eventrec.photos.label_table import Data, as_labelled, title_of
 from eventrec.photos.labelled import (
     check_scored,
     read_entries,
@@ -42,8 +42,8 @@ class Plan:
 
 
 def make_plan(
-    data: StrPath,
-    test: StrPath | None,
+    data: Data,
+    test: Data | None,
     shots: int | None,
     seed: int,
     cache: bool,
@@ -51,13 +51,14 @@ def make_plan(
 ) -> Plan:
     """Score on `test`, else the set's test, else its val, else a seeded split."""
     left_out = LeftOut()
-    photos = read_set(Path(data), left_out)
+    photos = read_set(data, left_out)
+    title = title_of(data)
     if test is not None:
-        given = read_entries(Path(test), left_out)
+        given = read_entries(as_labelled(test), left_out)
         parts = ([entry for entry in given if entry.split == name] for name in ("test", "val"))
         photos = replace(photos, test=next((part for part in parts if part), given))
     if not photos.train:
-        raise EventrecError(f"{data} has no labelled training photos; add a train folder.")
+        raise EventrecError(f"{title} has no labelled training photos; add a train folder.")
     names = photos.named(asked or Names())
     held_out = photos.held_out()
     if not held_out:
@@ -69,7 +70,7 @@ def make_plan(
         held_out = ("held-out", photos.val)
         if not photos.val:
             raise EventrecError(
-                f"{data} has too few different photos to hold any out for a score; "
+                f"{title} has too few different photos to hold any out for a score; "
                 "give a class a second photo, or use --test."
             )
     train = choose_training(photos.train, shots, seed, left_out)

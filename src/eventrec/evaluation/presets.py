@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from eventrec.errors import UsageError, reason
-from eventrec.evaluation.grids import Cell, joined, with_settings
+from eventrec.evaluation.grids import Cell, Sweep, joined, swept, with_settings
 from eventrec.files import StrPath
 from eventrec.plugin import Layers
 from eventrec.plugin.registry import registry
@@ -41,6 +41,7 @@ def preset(
     base: Recipe | StrPath | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
+    sweep: Sweep | None = None,
     **shared: Any,
 ) -> list[Cell]:
     """A column for each role among the base recipe's streams, and one for all of them together.
@@ -68,7 +69,7 @@ def preset(
                 if set(roles) <= set(found):
                     streams = [stream for role in roles for stream in found[role]]
                     cells.append(Cell(_recipe(recipe, streams, rows), row, column))
-    return with_settings(cells, settings or {})
+    return swept(with_settings(cells, settings or {}), sweep or {})
 
 
 def table1(base: Recipe | StrPath | None = None, **arguments: Any) -> list[Cell]:

@@ -55,7 +55,7 @@ def resamples(labels: Ints, seed: int) -> Ints:
     return counts
 
 
-def interval(estimate: float, draws: Floats) -> tuple[float, float]:
+def interval(estimate: float, draws: Floats, lowest: float = 0) -> tuple[float, float]:
     """The draws' middle 95%, moved to the estimate: repeated photos bias AP upwards."""
-    low, high = np.clip(estimate + np.percentile(draws, [2.5, 97.5]) - draws.mean(), 0, 1)
+    low, high = np.clip(estimate + np.percentile(draws, [2.5, 97.5]) - draws.mean(), lowest, 1)
     return float(low), float(high)

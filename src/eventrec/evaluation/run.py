@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from eventrec.evaluation.evaluate import score_plan
 from eventrec.evaluation.metrics import Evaluation
@@ -30,26 +30,38 @@ from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.exports.chalearn import check_names
 from eventrec.model.exports.predictions import save_predictions
 from eventrec.model.file import FILE_NAME
-from eventrec.model.model import Model, Prediction
+from eventrec.model.model import Model
 from eventrec.model.opening import check_options
+from eventrec.model.prediction import Predictions
+from eventrec.photos.label_table import Data, with_own_labels
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.resolve import make_recipe
 from eventrec.terminal import log
 from eventrec.words.lists import Labels
 
 
-@dataclass
+@dataclass(repr=False)
 class Run:
     model: Model
     evaluation: Evaluation
-    unlabelled: list[Prediction]  # for test photos that have no label
+    unlabelled: Predictions  # for test photos that have no label
+
+    def records(self) -> list[dict[str, Any]]:
+        """Those of the evaluation."""
+        return self.evaluation.records()
+
+    def __repr__(self) -> str:
+        return f"{self.model!r}\n{self.evaluation!r}"
+
+    def _repr_html_(self) -> str:
+        return self.evaluation._repr_html_()
 
 
 def run(
-    data: StrPath,
+    data: Data,
     recipe: Recipe | StrPath = "default",
     *,
-    test: StrPath | None = None,
+    test: Data | None = None,
     labels: Labels | None = None,
     background: str | None = None,
     archive: Archive = None,
@@ -67,6 +79,7 @@ def run(
     check_out(out, force, FILE_NAME, METRICS, PREDICTIONS, REPORT, UNLABELLED, SUBMISSION)
     recipe, running = make_recipe(recipe), RunOptions(**options)
     check_options(recipe, running)
+    data, labels = with_own_labels(data, labels)
     plan = make_plan(data, test, shots, seed, running.cache, names_for(recipe, labels, background))
     check_classes(recipe, plan.classes)
     others = sample_archive(archive, seed, plan.left_out)
@@ -85,13 +98,15 @@ def run(
         log.info("Refitting with the %s val photos added.", f"{len(sets[1]) - len(sets[0]):,}")
         model = fit_pipeline(ready.pop(), sets[1], plan.names, seed, plan.left_out, others)
     warn_unless_it_knows_none(model)
-    unlabelled = list(model.stream(plan.unlabelled, plan.left_out)) if plan.unlabelled else []
+    unlabelled = Predictions(
+        model.stream(plan.unlabelled, plan.left_out) if plan.unlabelled else ()
+    )
     if recipe.submission and not unlabelled:
         log.warning("There is no submission, because there are no unlabelled test photos.")
 
     if out is not None:
         model.save(Path(out, FILE_NAME), force=force)
-        save_evaluation(evaluation, model, Path(out))
+        save_evaluation(evaluation, Path(out))
         for name in (UNLABELLED, SUBMISSION):  # those of a replaced run would pass for this one's
             Path(out, name).unlink(missing_ok=True)
         if unlabelled:

@@ -11,11 +11,12 @@ from eventrec.model.classifier import CalibratedClassifier
 from eventrec.model.rows import FileRows
 from eventrec.photos.label_file import Entry
 from eventrec.plugin import SearchesSettings, stratified_folds
-from eventrec.plugin.calibration import fit_temperature_and_knee
+from eventrec.plugin.calibration import fit_temperature, fit_temperature_and_knee
 from eventrec.terminal import progress
 
 FOLDS = 5
 ENOUGH_HELD_OUT = 600  # photos; two numbers need no more, and each fold costs a fit
+FEWEST_UNSEEN = 5
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Task:
     seed: int
     background: int | None = None
     search_rows: int | None = None  # about how many rows a search for settings may use; None is all
+    # Rows that no network was fine-tuned on. If there are enough, only they calibrate.
+    unseen: frozenset[int] = frozenset()
 
     @classmethod
     def of(
@@ -71,6 +74,15 @@ def fit_calibrated(
     return CalibratedClassifier(classifier, *fit_temperature_and_knee(scores, truth))
 
 
+def calibrate_probabilities(classifier: Any, rows: FileRows, task: Task) -> CalibratedClassifier:
+    """For a classifier that passes on a fine-tuned network's own probabilities."""
+    if len(task.unseen) < FEWEST_UNSEEN:
+        return CalibratedClassifier(classifier)
+    unseen = sorted(task.unseen)
+    scores = classifier.scores(rows.take(unseen).matrix())
+    return CalibratedClassifier(classifier, fit_temperature(scores, task.labels[unseen]))
+
+
 def _search_sample(task: Task) -> list[int] | None:
     """Some rows of each class, or None if the search may use them all."""
     labels = task.labels
@@ -88,6 +100,8 @@ def _folds(task: Task) -> list[list[int]]:
     """As many as it takes to hold out enough photos."""
     folds: list[list[int]] = []
     for fold in stratified_folds(task.labels, FOLDS, task.seed):
-        if sum(map(len, folds)) < ENOUGH_HELD_OUT:
+        if len(task.unseen) >= FEWEST_UNSEEN:
+            fold = [row for row in fold if row in task.unseen]
+        if fold and sum(map(len, folds)) < ENOUGH_HELD_OUT:
             folds.append(fold)
     return folds

@@ -1,7 +1,7 @@
 """Turning a set of photos into vectors on disk, fitting the encoders first where they need it."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,9 @@ from eventrec.fitting.encoders import fit_encoders
 from eventrec.inference.cache import scratch_cache
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.rows import FileRows
+from eventrec.model.stream import LoadedStream
 from eventrec.photos.find import LeftOut
+from eventrec.recipes.tuned import Tuned
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,13 @@ class EncodedSet:
     rows: FileRows
     indices: list[int]  # of the photos that could be read
     fingerprints: list[int]
+
+    def unseen_rows(self, streams: Iterable[LoadedStream]) -> frozenset[int]:
+        """Those that these streams' networks weren't fine-tuned on; none if all are frozen."""
+        networks = [stream.backbone.component for stream in streams]
+        seen = {mark for n in networks if isinstance(n, Tuned) for mark in n.fingerprints.tolist()}
+        marks = enumerate(self.fingerprints if seen else ())
+        return frozenset(row for row, mark in marks if mark not in seen)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -16,7 +16,8 @@ from eventrec.inference.options import RunKeywords, RunOptions
 from eventrec.model.model import Model
 from eventrec.model.opening import open_unlabelled
 from eventrec.model.pipeline import Pipeline
-from eventrec.photos.find import LeftOut, find_photos
+from eventrec.photos.any_labels import find_with_labels
+from eventrec.photos.find import LeftOut
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.resolve import make_recipe
 from eventrec.terminal import counted, log
@@ -41,7 +42,8 @@ def extract(
         raise UsageError(f"The name of the features' file ends in .npz, unlike {output}.")
     check_writable(Path(output), force)
     left_out = LeftOut()
-    paths = find_photos(photos, left_out)
+    found = find_with_labels(photos, left_out)
+    paths = [entry.path for entry in found]
     pipeline = pipeline_of(using, RunOptions(**options))
     if pipeline.needs_fitting:
         log.warning("Fitting encoders on these photos: the vectors compare only with each other.")
@@ -54,9 +56,10 @@ def extract(
         rows = encoded.rows.select(range(len(pipeline.streams)), pipeline.recipe.weights)
         shape = (len(rows), sum(rows.widths))
         _write(archive, "features", "<f4", shape, (block.numpy() for block in rows.blocks(2**22)))
-        text = f"<U{max(len(str(paths[index])) for index in encoded.indices)}"
-        names = (np.array(str(paths[index]), text) for index in encoded.indices)
-        _write(archive, "paths", text, shape[:1], names)
+        read = [found[index] for index in encoded.indices]
+        _write_texts(archive, "paths", [str(entry.path) for entry in read])
+        _write_texts(archive, "labels", [entry.label or "" for entry in read])
+        _write_texts(archive, "splits", [entry.split or "" for entry in read])
         rest = {
             "widths": rows.widths,
             "recipe": json.dumps(pipeline.recipe.to_dict()),
@@ -74,6 +77,11 @@ def pipeline_of(using: Model | Recipe | StrPath, options: RunOptions) -> Pipelin
     if isinstance(using, Model):
         return using.pipeline
     return open_unlabelled(make_recipe(using), options)
+
+
+def _write_texts(archive: zipfile.ZipFile, name: str, texts: Sequence[str]) -> None:
+    kind = f"<U{max(map(len, texts)) or 1}"
+    _write(archive, name, kind, (len(texts),), (np.array(text, kind) for text in texts))
 
 
 def _write(

@@ -1,6 +1,7 @@
 """Fitting a recipe to labelled photos."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -12,7 +13,7 @@ from eventrec.fitting.archive import Archive, add_archive, sample_archive
 from eventrec.fitting.classifier import Task
 from eventrec.fitting.encoding import encode_all
 from eventrec.fitting.finetuning.step import fine_tuned
-from eventrec.fitting.head import fit_head, head_of_probabilities
+from eventrec.fitting.head import fit_head
 from eventrec.fitting.int8 import quantised
 from eventrec.fitting.screen import with_screen
 from eventrec.fitting.texts import Texts
@@ -24,6 +25,7 @@ from eventrec.model.opening import open_pipeline
 from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut
 from eventrec.photos.label_file import Entry
+from eventrec.photos.label_table import Data, with_own_labels
 from eventrec.photos.labelled import read_set, training_classes
 from eventrec.recipes.components import create, reads_probabilities, reads_text
 from eventrec.recipes.defaults import defaults
@@ -35,7 +37,7 @@ from eventrec.words.names import Names
 
 
 def fit(
-    data: StrPath,
+    data: Data,
     recipe: Recipe | StrPath = "default",
     *,
     labels: Labels | None = None,
@@ -47,12 +49,14 @@ def fit(
 ) -> Model:
     """Fit on the training split of `data`, or on all of it when it has no splits.
 
-    `labels` describes classes, or adds some without photos. `background` names the class that
-    means "none of these". `archive` has unlabelled photos, most of which show none of the events.
+    `data` is a folder, a label file or a table; or else paths, for which `labels` has a label each.
+    Otherwise `labels` describes classes, or adds some without photos. `background` names the class
+    that means none. `archive` has unlabelled photos, most of which show none of the events.
     A recipe with `refit` is fitted on the val split too.
     """
     recipe, left_out = make_recipe(recipe), LeftOut()
-    photos = read_set(Path(data), left_out)
+    data, labels = with_own_labels(data, labels)
+    photos = read_set(data, left_out)
     names = photos.named(names_for(recipe, labels, background))
     train = choose_training(photos.train, shots, seed, left_out)
     if recipe.refit:
@@ -112,19 +116,17 @@ def fit_pipeline(
     """Fit the encoders, then the classifiers, of a pipeline from `prepare`."""
     recipe, classes = pipeline.recipe, training_classes(train, left_out, names)
     seen = [network.fingerprints for network in pipeline.tuned_networks]
-    if reads_probabilities(recipe) and not archive:  # so there is no need to encode the photos
-        head = head_of_probabilities(recipe, Task.of([], classes, names.background, seed))
-    else:
-        # First, since a missing tokenizer should stop the job before its long part.
-        texts = Texts.read(pipeline, recipe, classes, names)
-        paths = [entry.path for entry in train]
-        with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
-            if archive:
-                add_archive(archive, encoded, left_out)
-            task = Task.of([train[i] for i in encoded.indices], classes, names.background, seed)
-            head = fit_head(recipe, encoded.rows, task, texts)
-        pipeline = encoded.pipeline
-        seen.append(torch.tensor(encoded.fingerprints))
+    # First, since a missing tokenizer should stop the job before its long part.
+    texts = Texts.read(pipeline, recipe, classes, names)
+    paths = [entry.path for entry in train]
+    with encode_all(pipeline, paths, "Training photos", left_out, seed) as encoded:
+        if archive:
+            add_archive(archive, encoded, left_out)
+        task = Task.of([train[i] for i in encoded.indices], classes, names.background, seed)
+        task = replace(task, unseen=encoded.unseen_rows(pipeline.streams))
+        head = fit_head(recipe, encoded.rows, task, texts)
+    pipeline = encoded.pipeline
+    seen.append(torch.tensor(encoded.fingerprints))
     model = Model(pipeline, head, classes, names.background, torch.cat(seen).unique(), seed)
 
     def fit_screen(quicker: Pipeline) -> Model:

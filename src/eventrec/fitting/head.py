@@ -4,7 +4,7 @@ from functools import partial
 
 from torch import Tensor
 
-from eventrec.fitting.classifier import Task, fit_calibrated
+from eventrec.fitting.classifier import Task, calibrate_probabilities, fit_calibrated
 from eventrec.fitting.texts import Texts
 from eventrec.model.classifier import CalibratedClassifier
 from eventrec.model.head import Head, groups_of
@@ -37,7 +37,7 @@ def fit_head(
         own_rows = rows.select(*group)
         own_texts = texts.select(group.streams).laid_out(own_rows.widths, group.weights)
         if reads_probabilities(recipe):
-            classifiers.append(CalibratedClassifier(make()))
+            classifiers.append(calibrate_probabilities(make(), labelled.select(*group), task))
         else:
             class_texts = own_texts.classes if own_texts and reads_text(recipe) else None
             classifiers.append(fit_calibrated(make, labelled.select(*group), task, class_texts))
@@ -55,10 +55,3 @@ def fit_head(
             )
         none_classifiers.append(none)
     return Head(recipe, rows.widths, classifiers, none_classifiers, task.background)
-
-
-def head_of_probabilities(recipe: Recipe, task: Task) -> Head:
-    """For a classifier that reads each stream's own probabilities, and so needs no vectors."""
-    count = len(recipe.streams)
-    classifiers = [CalibratedClassifier(create("classifier", recipe.classifier))] * count
-    return Head(recipe, [len(task.classes)] * count, classifiers, [None] * count, task.background)

@@ -1,7 +1,6 @@
 """A model from class names alone."""
 
 import io
-from pathlib import Path
 from typing import Unpack
 
 import torch
@@ -19,6 +18,7 @@ from eventrec.model.opening import open_unlabelled
 from eventrec.model.pipeline import Pipeline
 from eventrec.model.rows import FileRows
 from eventrec.photos.find import LeftOut
+from eventrec.photos.label_table import Data
 from eventrec.photos.labelled import check_has_events, read_set
 from eventrec.recipes.components import learns_from_names
 from eventrec.recipes.recipe import Recipe
@@ -31,7 +31,7 @@ def zero_shot(
     labels: Labels | None = None,
     recipe: Recipe | StrPath = "default",
     *,
-    data: StrPath | None = None,
+    data: Data | None = None,
     background: str | None = None,
     **options: Unpack[RunKeywords],
 ) -> Model:
@@ -51,7 +51,7 @@ def zero_shot(
     if data is None:
         names = names.among(())
     else:
-        photos = read_set(Path(data), LeftOut(), for_training=False)
+        photos = read_set(data, LeftOut(), for_training=False)
         found = {e.label for e in photos.train + photos.val + photos.test if e.label}
         names = names.among(found, photos.empty)
     classes = sorted({*found, *names.described}) if found else list(names.described)

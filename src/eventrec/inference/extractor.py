@@ -8,6 +8,7 @@ from pathlib import Path
 
 import safetensors.torch
 import torch
+from PIL import Image
 from torch import Tensor
 
 from eventrec.errors import EventrecError, explain_gpu_memory, reason
@@ -17,6 +18,7 @@ from eventrec.inference.cache import Cache
 from eventrec.inference.views import decode_side, make_views, needed_side
 from eventrec.photos import decode
 from eventrec.photos.find import is_raw
+from eventrec.photos.in_memory import MemoryPhoto, Source
 from eventrec.photos.prefetch import prefetched
 from eventrec.recipes.recipe import Views
 
@@ -68,7 +70,7 @@ class Extractor:
         self.network_runs = 0  # photos that the cache didn't have
         self.settings = {backbone: self._describe(backbone) for backbone in backbones}
 
-    def batches(self, paths: Sequence[Path]) -> Iterator[Batch]:
+    def batches(self, paths: Sequence[Source]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
         budget = self.backbones[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
@@ -87,13 +89,13 @@ class Extractor:
         while waiting:
             yield self._run(waiting.pop(next(iter(waiting))))
 
-    def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
+    def _photos(self, paths: Sequence[Source]) -> Iterator[Photo]:
         # A whole batch ahead, so that the network never waits for the next one to be decoded.
         lead = self.backbones[0].hardware.batch_values // (3 * self.preview_side**2)
-        jobs = enumerate(path if isinstance(path, Path) else Path(path) for path in paths)
+        jobs = enumerate(Path(path) if isinstance(path, str) else path for path in paths)
         return prefetched(lambda job: self._load(*job), jobs, min(lead, MAX_BATCH))
 
-    def _load(self, index: int, path: Path) -> Photo:
+    def _load(self, index: int, path: Source) -> Photo:
         photo = Photo(index)
         try:
             photo.digest = self._digest(path)
@@ -101,7 +103,7 @@ class Extractor:
                 if maps := self._cached(photo, backbone):
                     photo.maps[backbone] = maps
             if missing := [backbone for backbone in self.backbones if backbone not in photo.maps]:
-                image = decode.decode(path, self.side, self.preview_side)
+                image = self._decode(path)
                 for backbone in missing:
                     preprocessing = backbone.component.preprocessing
                     photo.views[backbone] = make_views(image, self.views, preprocessing)
@@ -109,7 +111,14 @@ class Extractor:
             photo.error = reason(error)
         return photo
 
-    def _digest(self, path: Path) -> str:
+    def _decode(self, path: Source) -> Image.Image:
+        if isinstance(path, MemoryPhoto):
+            return path.decode(self.side, self.preview_side)
+        return decode.decode(path, self.side, self.preview_side)
+
+    def _digest(self, path: Source) -> str:
+        if isinstance(path, MemoryPhoto):
+            return path.digest()
         if is_raw(path.name) and not self.hashes_raw_files:
             return (self.cache and self.cache.known_digest(path)) or ""
         return self.cache.digest(path) if self.cache else sha256(path)

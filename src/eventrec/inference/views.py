@@ -49,6 +49,13 @@ def make_views(
     return [torch.from_numpy(stack) for stack in stacks]
 
 
+def single_sizes(preprocessing: Preprocessing) -> list[tuple[int, int]]:
+    """The long and the short side of each shape that a `single` view can have."""
+    if preprocessing.fixed:
+        return [(preprocessing.size, preprocessing.size)]
+    return [(_scaled(side, preprocessing), _scaled(SCALES[0], preprocessing)) for side in BUCKETS]
+
+
 def random_crop(
     photo: Image.Image, preprocessing: Preprocessing, draw: random.Random
 ) -> torch.Tensor:

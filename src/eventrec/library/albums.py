@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from eventrec.library.grouping import group_folders, group_occasions
 from eventrec.library.pooling import Indices, Pooled, pool
 from eventrec.library.verdicts import NONE
-from eventrec.model.model import Prediction
+from eventrec.model.prediction import Prediction
 from eventrec.photos.find import is_raw
 from eventrec.photos.metadata.capture import Capture
 from eventrec.photos.metadata.read import read_captures

@@ -180,7 +180,7 @@ def _announce(lesson: Lesson, answers: Answers) -> None:
 def save_learned(model: Model, evaluation: Evaluation | None, out: Path, force: bool) -> None:
     model.save(out / FILE_NAME, force=force)
     if evaluation:
-        save_evaluation(evaluation, model, out)
+        save_evaluation(evaluation, out)
         return
     with atomic(out / METRICS) as partial:
         partial.write_text(json.dumps({"map": None, "accuracy": None, "per_class": {}}) + "\n")

@@ -10,7 +10,7 @@ from eventrec.library.clocks import clocks_of
 from eventrec.library.grouping import group_occasions
 from eventrec.library.outlines import occasion_name, outlines
 from eventrec.library.verdicts import NONE
-from eventrec.model.model import Prediction
+from eventrec.model.prediction import Prediction
 from eventrec.photos.metadata.capture import Capture
 from eventrec.photos.metadata.read import read_captures
 from eventrec.recipes.defaults import MIN_SCORE

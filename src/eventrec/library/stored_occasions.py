@@ -11,7 +11,8 @@ from eventrec.library.scoring import rescored, score_blocks, with_answers
 from eventrec.library.store import opened
 from eventrec.library.vectors import vectors_of
 from eventrec.library.verdicts import NONE, own_labels
-from eventrec.model.model import Model, Prediction
+from eventrec.model.model import Model
+from eventrec.model.prediction import Prediction
 from eventrec.photos.find import LeftOut
 
 

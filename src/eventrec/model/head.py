@@ -58,10 +58,11 @@ class Head:
 
     def scores(self, vectors: Tensor) -> Scores:
         """From (B, D)."""
-        blocks = [self._score_block(block) for block in vectors.split(BLOCK_ROWS)]
+        blocks = [self.score_block(block) for block in vectors.split(BLOCK_ROWS)]
         return Scores(*(torch.cat(parts) for parts in zip(*blocks, strict=True)))
 
-    def _score_block(self, vectors: Tensor) -> Scores:
+    def score_block(self, vectors: Tensor) -> Scores:
+        """As `scores`, in one piece."""
         parts, weights = vectors.split(list(self.widths), dim=1), self.recipe.weights
         if self.recipe.fuse == "features":
             parts = (torch.cat([w * part for w, part in zip(weights, parts, strict=True)], 1),)

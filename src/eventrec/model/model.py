@@ -1,41 +1,22 @@
 """A fitted recipe."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from torch import Tensor
 
-from eventrec.errors import UsageError
+from eventrec.errors import UsageError, listed
 from eventrec.files import StrPath, check_writable, fingerprint
-from eventrec.model.explain import Cues, Explainer
+from eventrec.model.explain import Explainer
 from eventrec.model.file import write_model
 from eventrec.model.head import Head
 from eventrec.model.pipeline import Pipeline
+from eventrec.model.prediction import Prediction, Predictions
 from eventrec.model.scoring import FittedScreen, Scored, score_photos
-from eventrec.photos.find import LeftOut, find_photos
+from eventrec.photos.find import LeftOut
+from eventrec.photos.in_memory import AnyPhoto, Source, find_sources, path_of
 from eventrec.recipes.recipe import Recipe
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """A photo's event with the scores of all classes, or else why it couldn't be read."""
-
-    path: Path
-    label: str | None = None  # None when the photo shows none of the events
-    score: float | None = None  # the highest of `scores`
-    scores: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
-    in_training: bool = False  # whether the model was fitted on a file with the same bytes
-    objects: Cues = field(default_factory=dict)  # with `explain`
-    scenes: Cues = field(default_factory=dict)
-    # The probability of each class if the photo shows one of them, as without `reject`.
-    closed_scores: dict[str, float] = field(default_factory=dict, repr=False)
-
-    @property
-    def likeliest(self) -> str | None:
-        """The class with the highest score, whether or not the photo fits it."""
-        return max(self.scores, key=self.scores.__getitem__, default=None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,14 +45,14 @@ class Model:
 
     def predict(
         self,
-        photos: StrPath | Iterable[StrPath],
+        photos: AnyPhoto | Iterable[AnyPhoto],
         *,
         raw: bool = False,
         reject: bool = True,
         min_score: float | None = None,
         explain: bool = False,
-    ) -> list[Prediction]:
-        """A prediction for each photo in the files and folders.
+    ) -> Predictions:
+        """A prediction for each photo in files, folders, Pillow images, arrays or bytes.
 
         A score is the probability that the photo shows that event, and the likeliest event is
         the label if it reaches `min_score`, by default the recipe's. Without `reject`, the photo
@@ -79,8 +60,8 @@ class Model:
         `explain` adds the objects and scenes in the photo.
         """
         left_out = LeftOut()
-        paths = find_photos(photos, left_out)
-        return list(
+        paths = find_sources(photos, left_out)
+        return Predictions(
             self.stream(
                 paths, left_out, raw=raw, reject=reject, min_score=min_score, explain=explain
             )
@@ -88,7 +69,7 @@ class Model:
 
     def stream(
         self,
-        paths: Sequence[Path],
+        paths: Sequence[Source],
         left_out: LeftOut | None = None,
         *,
         raw: bool = False,
@@ -104,8 +85,8 @@ class Model:
         seen, left_out = set(self.fingerprints.tolist()), left_out or LeftOut()
         cut = self.least_score(reject, min_score)
 
-        def predict(path: StrPath, scored: Scored) -> Prediction:
-            (photo, row, scorer), path = scored, Path(path)
+        def predict(source: Source, scored: Scored) -> Prediction:
+            (photo, row, scorer), path = scored, path_of(source)
             if photo.vector is None or row is None:
                 left_out.skip(path, str(photo.error))
                 return Prediction(path, error=photo.error)
@@ -124,6 +105,9 @@ class Model:
 
         rows = score_photos(self, paths, title, screen, cut)
         return (predict(path, row) for row, path in zip(rows, paths, strict=True))
+
+    def __repr__(self) -> str:
+        return f"<Model of {listed(self.classes)}: {self.recipe}>"
 
     def least_score(self, reject: bool = True, min_score: float | None = None) -> float:
         """What a label needs, with these arguments to `predict`."""

@@ -20,6 +20,7 @@ from eventrec.inference.options import RunOptions
 from eventrec.inference.ray.extractor import RayExtractor
 from eventrec.model.stream import LoadedStream
 from eventrec.photos import decode
+from eventrec.photos.in_memory import Source
 from eventrec.plugin import Encoder
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.tuned import Tuned
@@ -107,7 +108,7 @@ class Pipeline:
                 yield photo
         report_time(title, len(paths), extractor)
 
-    def vectors(self, extractor: Extractor, paths: Sequence[Path]) -> Iterator[Encoded]:
+    def vectors(self, extractor: Extractor, paths: Sequence[Source]) -> Iterator[Encoded]:
         """As `encode_with`, for a caller that shows its own progress."""
         ready: dict[int, Encoded] = {}
         done = 0

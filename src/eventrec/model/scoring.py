@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
@@ -14,6 +13,7 @@ from eventrec.inference.extractor import Extractor
 from eventrec.inference.ray.cluster import RAY_CHUNK
 from eventrec.model.head import Scores
 from eventrec.model.pipeline import Encoded, report_time
+from eventrec.photos.in_memory import Source
 from eventrec.terminal import counted, log, progress
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Scored(NamedTuple):
 
 
 def score_photos(
-    model: Model, paths: Sequence[Path], title: str, screen: FittedScreen | None, cut: float
+    model: Model, paths: Sequence[Source], title: str, screen: FittedScreen | None, cut: float
 ) -> Iterator[Scored]:
     """In the order of `paths`. A photo that the screen rules out has the screen's scores."""
     with model.pipeline.cache() as cache, progress(title, len(paths)) as advance:
@@ -67,7 +67,7 @@ def _screened(
     model: Model,
     screen: FittedScreen,
     extractors: Sequence[Extractor],
-    paths: Sequence[Path],
+    paths: Sequence[Source],
     cut: float,
 ) -> Iterator[Scored]:
     rough = _scored(screen.model, extractors[1], paths)
@@ -80,7 +80,7 @@ def _screened(
             yield next(exact) if is_passed else row
 
 
-def _scored(model: Model, extractor: Extractor, paths: Sequence[Path]) -> Iterator[Scored]:
+def _scored(model: Model, extractor: Extractor, paths: Sequence[Source]) -> Iterator[Scored]:
     encoded = model.pipeline.vectors(extractor, paths)
     while photos := list(islice(encoded, SCORED_TOGETHER)):
         vectors = [photo.vector for photo in photos if photo.vector is not None]

@@ -2,6 +2,8 @@
 
 import io
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
@@ -62,17 +64,30 @@ def decode(
 
     A HEIC's embedded thumbnail is taken if it reaches `preview_side`, by default `short_side`.
     """
-    sides = short_side, preview_side or short_side
+    with _any_error_as_broken(), open_regular(Path(path)) as file:
+        return _read_or_mend(file, str(path), short_side, preview_side)
+
+
+def decode_bytes(
+    data: bytes, name: str, short_side: int | None, preview_side: int | None
+) -> Image.Image:
+    """As `decode`, for a file's contents."""
+    with _any_error_as_broken():
+        return _read_or_mend(io.BytesIO(data), name, short_side, preview_side)
+
+
+def decode_image(image: Image.Image, short_side: int | None) -> Image.Image:
+    """As `decode`, for a program's own image, which is left as it is."""
+    with _any_error_as_broken():
+        with _one_at_a_time:  # it may still have to be read from its file, and be given twice
+            image.load()
+        return _convert(image, short_side)
+
+
+@contextmanager
+def _any_error_as_broken() -> Iterator[None]:
     try:
-        with open_regular(Path(path)) as file:
-            try:
-                return _read(file, str(path), *sides)
-            except (OSError, SyntaxError, ValueError):
-                with _one_at_a_time:
-                    mended = repaired(file)
-                if mended is None:
-                    raise
-            return _read(io.BytesIO(mended), "", *sides)
+        yield
     except UnidentifiedImageError:
         raise BrokenPhoto("not a photo in a supported format") from None
     except MemoryError:
@@ -81,6 +96,20 @@ def decode(
         raise BrokenPhoto(_TOO_LARGE) from None
     except Exception as error:  # on damaged data, decoders raise errors of every type
         raise BrokenPhoto(reason(error)) from error
+
+
+def _read_or_mend(
+    file: BinaryIO, name: str, short_side: int | None, preview_side: int | None
+) -> Image.Image:
+    sides = short_side, preview_side or short_side
+    try:
+        return _read(file, name, *sides)
+    except (OSError, SyntaxError, ValueError):
+        with _one_at_a_time:
+            mended = repaired(file)
+        if mended is None:
+            raise
+    return _read(io.BytesIO(mended), "", *sides)
 
 
 def _read(

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +23,7 @@ SPLITS = {
     "test": "test",
     "testing": "test",
 }
-_LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
+LABEL_HEADINGS = ("label", "class", "event", "category")  # the earlier wins
 OTHER_HEADINGS = ("split", "checked", "not", "eventrec_id", "event_descriptions")
 _CHECKED = dict.fromkeys(("", "yes", "y", "true", "1", "x"), True)
 _CHECKED |= dict.fromkeys(("no", "n", "false", "0"), False)
@@ -55,12 +55,20 @@ class LabelRow(NamedTuple):
 
 def read_labels(file: Path, left_out: LeftOut) -> list[Entry]:
     """The file's photos, each once. Relative paths start from the file's folder."""
+    entries = distinct_entries(label_rows(file, left_out), str(file), "line")
+    if entries and not any(os.path.exists(entry.path) for entry in entries):
+        raise none_exists(file, entries[0].path)
+    return entries
+
+
+def distinct_entries(rows: Iterable[LabelRow], source: str, unit: str) -> list[Entry]:
+    """Each photo once. `source` and `unit`, such as "line", are for messages."""
     entries: dict[Path, tuple[int, Entry]] = {}
-    for line, path, label, checked, others in label_rows(file, left_out):
+    for line, path, label, checked, others in rows:
         split = others.get("split", "")
         if split and split.lower() not in SPLITS:
             raise EventrecError(
-                f"{file}, line {line}: the split '{split}' isn't train, val or test."
+                f"{source}, {unit} {line}: the split '{split}' isn't train, val or test."
             )
         if not checked:
             continue
@@ -68,11 +76,9 @@ def read_labels(file: Path, left_out: LeftOut) -> list[Entry]:
         first_line, first = entries.setdefault(entry.path, (line, entry))
         if first != entry:
             raise EventrecError(
-                f"{file} lists {path} on lines {first_line} and {line} with different "
+                f"{source} lists {path} on {unit}s {first_line} and {line} with different "
                 "labels or splits; keep one of them."
             )
-    if entries and not any(map(os.path.exists, entries)):
-        raise none_exists(file, next(iter(entries)))
     return [entry for _, entry in entries.values()]
 
 
@@ -93,7 +99,7 @@ def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
     path, label, other_columns = _columns(file, above, [cells for _, cells in rows[start:]])
     heading_count = max(map(len, above), default=0)
     folder = file.parent
-    if any({"path", "label", "score"} <= set(map(_heading, cells)) for cells in above):
+    if any({"path", "label", "score"} <= set(map(heading, cells)) for cells in above):
         names = [cells[path] for _, cells in rows if path < len(cells) and is_photo(cells[path])]
         folder = _start_of_predictions(file, names)
     spellings: dict[str, str] = {}
@@ -111,7 +117,7 @@ def label_rows(file: Path, left_out: LeftOut) -> Iterator[LabelRow]:
         elif is_photo(name) and "\0" not in name:
             event = class_name(event)
             event = spellings.setdefault(plain_punctuation(event), event)  # the first wins
-            others = {heading: by_column.get(n, "") for heading, n in other_columns.items()}
+            others = {title: by_column.get(n, "") for title, n in other_columns.items()}
             checked = _is_checked(others.get("checked", ""), f"{file}, line {line}")
             left_out.unchecked += not checked
             yield LabelRow(line, _locate(folder, name), event, checked, others)
@@ -183,7 +189,7 @@ def _text(cell: str) -> str:
     return re.sub(r"^'(?=[=+\-@])", "", cell.strip())
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
     """A heading such as "Event descriptions" or "Checked?", as eventrec writes it."""
     return re.sub(r"[\s-]+", "_", class_name(cell).casefold().rstrip(" ?:"))
 
@@ -196,9 +202,9 @@ def _columns(
     Without a heading, the label is in the only column that is left.
     """
     photos = [number for number, cell in enumerate(rows[0]) if is_photo(cell)]
-    headers = [[_heading(cell) for cell in cells] for cells in reversed(above) if any(cells)]
-    header = next((cells for cells in headers if set(cells) & set(_LABEL_HEADINGS)), [])
-    label = next((header.index(name) for name in _LABEL_HEADINGS if name in header), None)
+    headers = [[heading(cell) for cell in cells] for cells in reversed(above) if any(cells)]
+    header = next((cells for cells in headers if set(cells) & set(LABEL_HEADINGS)), [])
+    label = next((header.index(name) for name in LABEL_HEADINGS if name in header), None)
     if label is not None and header.count(header[label]) > 1:
         raise EventrecError(f"{file} has two columns headed '{header[label]}'; rename one.")
     header = header or (headers[0] if headers else [])

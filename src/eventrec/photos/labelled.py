@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from eventrec.photos.decode import BrokenPhoto, decode
 from eventrec.photos.disputed import without_disputed
 from eventrec.photos.find import LeftOut, entries, must_exist, no_photos, walk
 from eventrec.photos.label_file import FILE_SUFFIXES, SPLITS, Entry, read_labels
+from eventrec.photos.label_table import Data, LabelTable, as_labelled
 from eventrec.table_reader import refuse_workbook
 from eventrec.terminal import log
 from eventrec.words.lists import class_name
@@ -42,8 +43,9 @@ class LabelledSet:
         return next(((name, photos) for name, photos in splits if photos), None)
 
 
-def read_set(data: Path, left_out: LeftOut, *, for_training: bool = True) -> LabelledSet:
+def read_set(given: Data, left_out: LeftOut, *, for_training: bool = True) -> LabelledSet:
     """`for_training` leaves out the training photos that have two labels."""
+    data = as_labelled(given)
     found = read_entries(data, left_out)
     test = [entry for entry in found if entry.split == "test"]
     labelled = [entry for entry in found if entry.split != "test" and entry.label]
@@ -58,7 +60,8 @@ def read_set(data: Path, left_out: LeftOut, *, for_training: bool = True) -> Lab
     if for_training and train and not (train := without_disputed(train, left_out)):
         raise EventrecError(f"Every photo in {data} has two labels; keep each in one class.")
     val = [entry for entry in labelled if entry.split == "val"]
-    return LabelledSet(train, val, test, _empty_classes(data, train, left_out))
+    empty = _empty_classes(data, train, left_out) if isinstance(data, Path) else []
+    return LabelledSet(train, val, test, empty)
 
 
 def _empty_classes(data: Path, train: Sequence[Entry], left_out: LeftOut) -> list[str]:
@@ -79,12 +82,14 @@ def _empty_classes(data: Path, train: Sequence[Entry], left_out: LeftOut) -> lis
     return [class_name(name) for name in empty if name.lower() not in SPLITS]
 
 
-def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
-    """Every photo of a folder or label file, with its label and split where it has them."""
+def read_entries(data: Path | LabelTable, left_out: LeftOut) -> list[Entry]:
+    """Every photo of a folder, label file or table, with its label and split where it has them."""
+    if isinstance(data, LabelTable):
+        return data.entries
     must_exist(data)
     refuse_workbook(data)
     if data.is_dir():
-        found = _read_folder(data, left_out)
+        found = folder_entries(data, walk(data, left_out), left_out)
     elif data.suffix.lower() in FILE_SUFFIXES:
         found = read_labels(data, left_out)
     else:
@@ -97,8 +102,11 @@ def read_entries(data: Path, left_out: LeftOut) -> list[Entry]:
     return found
 
 
-def _read_folder(data: Path, left_out: LeftOut) -> list[Entry]:
-    photos = [(path, path.relative_to(data).parts) for path in walk(data, left_out)]
+def folder_entries(
+    data: Path, paths: Iterable[Path], left_out: LeftOut, *, warn: bool = True
+) -> list[Entry]:
+    """The labels and splits that a folder's layout gives to its photos, `paths`."""
+    photos = [(path, path.relative_to(data).parts) for path in paths]
     tops = {parts[0] for _, parts in photos if len(parts) > 1}
     nested = {parts[0] for _, parts in photos if len(parts) > 2}
     splits = {top: SPLITS[top.lower()] for top in tops if top.lower() in SPLITS}
@@ -126,7 +134,7 @@ def _read_folder(data: Path, left_out: LeftOut) -> list[Entry]:
         )
     if others and not (train_folder in nested and len(splits) > 1):
         splits = {}
-    elif others:
+    elif others and warn:
         log.warning("Leaving out %s in %s: not train, val or test.", listed(sorted(others)), data)
     found = []
     for path, parts in photos:

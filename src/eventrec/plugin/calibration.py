@@ -70,7 +70,8 @@ def compressed(scores: Tensor, knee: float | None) -> Tensor:
     """Past the knee, a score's distance from the photo's median score counts by its logarithm."""
     if not knee:
         return scores
-    return knee * ((scores - scores.median(1, keepdim=True).values) / knee).asinh()
+    upper_half = scores.topk(scores.shape[1] // 2 + 1).values  # ONNX has no median
+    return knee * ((scores - upper_half[:, -1:]) / knee).asinh()
 
 
 def fit_temperature_and_knee(scores: Tensor, labels: Tensor) -> tuple[float, float | None]:

@@ -61,6 +61,8 @@ class FineTune(msgspec.Struct):
     dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.5
     weight_decay: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 5e-4
     freeze: str | list[str] = []  # layers that stay as they are, with all below them
+    # The share of the photos that only calibrate the scores; by default the schedule's.
+    hold_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
     # These two don't change the result.
     micro_batch: Count | None = None
     checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0)] = 180

@@ -47,6 +47,11 @@ def make_recipe(
     Several backbones or taps make a stream for each pair. `swap` maps a role or a backbone's
     name to another backbone, or to "none". `settings` are those of `--set`.
     """
+    if not isinstance(base, Recipe | str | os.PathLike):
+        raise UsageError(
+            f"A recipe is a name, a file or a Recipe, and not {type(base).__name__}; "
+            "give labels by their keyword, as in fit(paths, labels=labels)."
+        )
     recipe = deepcopy(base) if isinstance(base, Recipe) else Recipe.load(base)
     if finetune is not None:
         recipe.finetune = (recipe.finetune or FineTune()) if finetune else None

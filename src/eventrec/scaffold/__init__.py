@@ -35,7 +35,7 @@ $name = "$module"
 The $kind `$name` for eventrec. Its code is in `$module/$kind.py`.
 
 ```sh
-pip install --editable .
+pip install --editable . pytest
 python -m pytest
 eventrec list-plugins $name
 eventrec run --$kind $name

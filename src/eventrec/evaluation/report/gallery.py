@@ -11,7 +11,7 @@ from urllib.parse import quote
 from eventrec.evaluation.report.page import inline_thumbnails, thumbnail, write_page
 from eventrec.files import StrPath, atomic
 from eventrec.inference.cache import stamp
-from eventrec.model.model import Prediction
+from eventrec.model.prediction import Prediction
 from eventrec.photos.prefetch import prefetched
 from eventrec.terminal import printable, progress
 

@@ -1,6 +1,7 @@
 """What both pages share: templates that escape all text, and thumbnails."""
 
 import base64
+import html
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,9 +14,22 @@ from eventrec.photos.prefetch import prefetched
 from eventrec.terminal import printable
 
 BOX = (256, 192)
+_ALLOWED = "allow-scripts allow-forms"  # a form closes the dialog
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
+    with atomic(path) as partial, partial.open("wb") as file:
+        _template(template).stream(values).dump(file, "utf-8", "backslashreplace")
+
+
+def framed_page(template: str, **values: object) -> str:
+    """For a notebook. The frame keeps the page's styles and scripts apart from the notebook's."""
+    page = html.escape(_template(template).render(values))
+    style = "width: 100%; height: 36em; border: 1px solid #8884"
+    return f'<iframe title="Report" sandbox="{_ALLOWED}" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _template(name: str) -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -25,8 +39,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
     )
     templates.filters |= {"percent": _percent, "number": "{:,}".format, "plain": printable}
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    with atomic(path) as partial, partial.open("wb") as file:
-        templates.get_template(template).stream(values).dump(file, "utf-8", "backslashreplace")
+    return templates.get_template(name)
 
 
 def _percent(share: float | None) -> str:

@@ -9,13 +9,14 @@ import numpy as np
 
 from eventrec.evaluation.metrics import Evaluation
 from eventrec.evaluation.report.outcomes import Tally, given_labels, likeliest_classes
-from eventrec.evaluation.report.page import write_page
+from eventrec.evaluation.report.page import framed_page, write_page
 from eventrec.evaluation.report.shots import NO_EVENT, shots
 from eventrec.evaluation.scored import NONE, Scored
 from eventrec.photos.find import LeftOut
 from eventrec.tables import Table
 
 REPORT = "report.html"
+THUMBNAILS, IN_A_NOTEBOOK = 1000, 60  # of mistakes, at about 10 kB each
 POINTS = 100  # of a curve
 
 
@@ -49,6 +50,21 @@ def write_report(
     evaluation: Evaluation | None = None,
 ) -> None:
     """Without an evaluation, each photo's label is its likeliest class."""
+    write_page(path, "scores.html", **_values(scored, job, comparison, evaluation, THUMBNAILS))
+
+
+def framed_report(scored: Scored, job: Job, evaluation: Evaluation | None = None) -> str:
+    """The same page for a notebook, with fewer thumbnails."""
+    return framed_page("scores.html", **_values(scored, job, None, evaluation, IN_A_NOTEBOOK))
+
+
+def _values(
+    scored: Scored,
+    job: Job,
+    comparison: Table | None,
+    evaluation: Evaluation | None,
+    thumbnails: int,
+) -> dict[str, object]:
     outcomes = given_labels(scored, evaluation) if evaluation else likeliest_classes(scored)
     areas = scored.average_precisions()[:, :, 0]
     tallies = Tally.of_each_class(outcomes)
@@ -62,20 +78,19 @@ def write_report(
         "Labels' recall": overall.recall,
         "Labels' F1": overall.f1,
     }
-    write_page(
-        path,
-        "scores.html",
-        scored=scored,
-        events=sum(name != scored.background for name in scored.classes),
-        figures=figures,
-        unlabelled=tallies.get(NONE, Tally()).given,
-        cautions=evaluation.cautions if evaluation else (),
-        lines=_lines(scored, tallies, areas[:, 0].tolist()),
-        data=shots(outcomes, scored.classes),
-        job=job,
-        comparison=comparison,
-        recipe=json.dumps(scored.recipe.to_dict(), indent=2, ensure_ascii=False),
-    )
+    return {
+        "scored": scored,
+        "events": sum(name != scored.background for name in scored.classes),
+        "figures": figures,
+        "unlabelled": tallies.get(NONE, Tally()).given,
+        "cautions": evaluation.cautions if evaluation else (),
+        "lines": _lines(scored, tallies, areas[:, 0].tolist()),
+        "data": shots(outcomes, scored.classes, thumbnails),
+        "closed": evaluation is None,
+        "job": job,
+        "comparison": comparison,
+        "recipe": json.dumps(scored.recipe.to_dict(), indent=2, ensure_ascii=False),
+    }
 
 
 def _lines(scored: Scored, tallies: dict[int, Tally], aps: Sequence[float]) -> list[Line]:

@@ -9,11 +9,10 @@ from eventrec.evaluation.scored import NONE
 from eventrec.terminal import printable
 
 NO_EVENT = "(none)"
-THUMBNAILS = 1000  # of mistakes, at about 10 kB each
 SHOWN, SHOWN_PAIRS = 12, 6  # in each list, before anything is opened
 
 
-def shots(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, object]:
+def shots(outcomes: Sequence[Outcome], classes: Sequence[str], most: int) -> dict[str, object]:
     """What scores.js reads. A row refers to its thumbnail by number, so each is stored once."""
     # Wrong labels come before missing ones, which are often most of the mistakes and tell least.
     ranked = sorted(outcomes, key=lambda outcome: (outcome.said == NONE, -outcome.said_score))
@@ -23,7 +22,7 @@ def shots(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, obje
     pairs = Counter((mistake.truth, mistake.said) for mistake in mistakes).most_common()
     of_events = [pair for pair, _ in pairs if NONE not in pair]
     with_none = [pair for pair, _ in pairs if NONE in pair]
-    pictured = _pictured(mistakes, {*of_events[:SHOWN_PAIRS], *with_none[:SHOWN_PAIRS]})
+    pictured = _pictured(mistakes, {*of_events[:SHOWN_PAIRS], *with_none[:SHOWN_PAIRS]}, most)
     pictures = inline_thumbnails(outcome.path for outcome in hits + pictured)
     numbers = {url: n for n, url in enumerate(dict.fromkeys(filter(None, pictures.values())))}
 
@@ -45,7 +44,9 @@ def shots(outcomes: Sequence[Outcome], classes: Sequence[str]) -> dict[str, obje
     }
 
 
-def _pictured(mistakes: Sequence[Outcome], top_pairs: set[tuple[int, int]]) -> list[Outcome]:
+def _pictured(
+    mistakes: Sequence[Outcome], top_pairs: set[tuple[int, int]], most: int
+) -> list[Outcome]:
     """The lists take turns: each class's missed photos, its wrong labels, and the top pairs."""
     pairs = [(mistake.truth, mistake.said) for mistake in mistakes]
     missed, given = _turns(truth for truth, _ in pairs), _turns(said for _, said in pairs)
@@ -56,7 +57,7 @@ def _pictured(mistakes: Sequence[Outcome], top_pairs: set[tuple[int, int]]) -> l
         )
     ]
     turns[:SHOWN] = [0] * len(turns[:SHOWN])  # the page opens with these
-    return _earliest(mistakes, turns, THUMBNAILS)
+    return _earliest(mistakes, turns, most)
 
 
 def _turns(groups: Iterable[Hashable]) -> list[int]:

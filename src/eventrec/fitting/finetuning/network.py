@@ -1,9 +1,11 @@
 """Fine-tuning one network. Finished networks and checkpoints are kept in the cache folder."""
 
 import hashlib
+import random
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Self
 
@@ -57,6 +59,22 @@ class TrainingPhotos:
                     photos.digests.append(result)
                 advance(1)
         return photos
+
+    def without(self, share: float, seed: int) -> Self:
+        """Less that share of each class: at least one photo, if that leaves the class two."""
+        by_class: dict[str, set[str]] = {}
+        for label, digest in zip(self.labels, self.digests, strict=True):
+            by_class.setdefault(label, set()).add(digest)
+        draw, held_out = random.Random(seed), set()
+        for own in by_class.values():
+            if share and len(own) > 2:
+                held_out.update(draw.sample(sorted(own), max(1, round(share * len(own)))))
+        kept = [digest not in held_out for digest in self.digests]
+        return type(self)(
+            list(compress(self.paths, kept)),
+            list(compress(self.labels, kept)),
+            list(compress(self.digests, kept)),
+        )
 
 
 def fine_tune(

@@ -8,6 +8,7 @@ from eventrec.recipes.recipe import FineTune
 MOMENTUM = 0.9
 PAPER_BATCH, PAPER_STEPS = 256, 12_000
 AUTO_EPOCHS = 30
+AUTO_HOLD_OUT, MOST_HELD_OUT = 0.15, 400
 
 
 @dataclass(frozen=True)
@@ -40,3 +41,10 @@ def make_schedule(settings: FineTune, photos: int, layers: tuple[str, ...]) -> S
         frozen=tuple(name for name in settings.frozen if name in layers),
         quicken_head=not paper,
     )
+
+
+def share_to_hold_out(settings: FineTune, photos: int) -> float:
+    """A network is too sure of the photos that it was trained on, so calibration needs others."""
+    if settings.hold_out is not None:
+        return settings.hold_out
+    return 0 if settings.schedule == "paper" else min(AUTO_HOLD_OUT, MOST_HELD_OUT / max(photos, 1))

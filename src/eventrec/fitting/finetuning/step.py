@@ -7,6 +7,7 @@ from eventrec.errors import explain_gpu_memory
 from eventrec.files import sha256
 from eventrec.fitting.finetuning import distributed
 from eventrec.fitting.finetuning.network import TrainingPhotos, fine_tune
+from eventrec.fitting.finetuning.schedule import share_to_hold_out
 from eventrec.inference.backbone import LoadedBackbone, load_backbone
 from eventrec.model.pipeline import Pipeline
 from eventrec.photos.find import LeftOut
@@ -40,6 +41,7 @@ def _train(
     with pipeline.cache() as cache:
         photos = TrainingPhotos.read(train, cache.digest if cache else sha256, left_out)
         folder = cache.tuned_folder if cache and cache.writable else None
+    photos = photos.without(share_to_hold_out(settings, len(photos.paths)), seed)
     backbones = dict.fromkeys(s.backbone for s in pipeline.streams if s.spec.finetune)
     return {backbone: fine_tune(backbone, photos, settings, seed, folder) for backbone in backbones}
 

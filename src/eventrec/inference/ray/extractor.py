@@ -19,6 +19,7 @@ from eventrec.inference.extractor import Extractor, Photo, packed, unpacked
 from eventrec.inference.hardware import Hardware, open_device
 from eventrec.inference.once import SETTING_UP
 from eventrec.inference.ray.cluster import RayCluster
+from eventrec.photos.in_memory import Source
 from eventrec.recipes.recipe import Views
 
 TASK_PHOTOS = 64  # in four full batches at 224 x 224
@@ -56,17 +57,19 @@ class RayExtractor(Extractor):
         super().__init__(backbones, views, cache)
         self.cluster = cluster
 
-    def _photos(self, paths: Sequence[Path]) -> Iterator[Photo]:
-        stamps = {index: _stamp(path) for index, path in enumerate(paths) if not self._has(path)}
-        results, early = self._results([(index, paths[index]) for index in stamps]), {}
+    def _photos(self, paths: Sequence[Source]) -> Iterator[Photo]:
+        """The workers get the files that the cache lacks. Photos in memory stay here."""
+        files = {n: p for n, p in enumerate(paths) if isinstance(p, Path) and not self._has(p)}
+        stamps = {index: _stamp(path) for index, path in files.items()}
+        results, early = self._results(list(files.items())), {}
         for index, path in enumerate(paths):
-            if index not in stamps:
+            if index not in files:
                 yield self._load(index, path)
                 continue
             while index not in early:
                 result = next(results)
                 early[result.index] = result
-            yield self._received(early.pop(index), stamps.pop(index), path)
+            yield self._received(early.pop(index), stamps.pop(index), files[index])
 
     def _has(self, path: Path) -> bool:
         """Without reading the photo, which is a worker's job."""

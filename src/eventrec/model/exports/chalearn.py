@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 
 from eventrec.errors import EventrecError
-from eventrec.model.model import Prediction
+from eventrec.model.prediction import Prediction
 from eventrec.terminal import printable
 
 

@@ -8,7 +8,7 @@ from rich.cells import cell_len, set_cell_size
 
 from eventrec.files import atomic
 from eventrec.model.exports.chalearn import write_submission
-from eventrec.model.model import Prediction
+from eventrec.model.prediction import Prediction
 from eventrec.tables import Format, csv_lines, json_lines, save_lines
 from eventrec.terminal import printable
 
@@ -50,20 +50,17 @@ def _table(
 
 
 def _csv(rows: Iterable[Prediction], classes: Sequence[str], cues: Sequence[str]) -> Iterator[str]:
-    def cells(row: Prediction) -> list[Any]:
-        words = ["; ".join(getattr(row, kind)) for kind in cues]
-        scores = [row.scores.get(name) for name in classes]
-        return [str(row.path), row.label, row.score, row.error, *scores, *words]
-
     headings = ["path", "label", "score", "error", *(f"score:{name}" for name in classes), *cues]
-    return csv_lines(headings, map(cells, rows))
+    records = (row.record() for row in rows)
+    return csv_lines(headings, ([record.get(name) for name in headings] for record in records))
 
 
 def _jsonl(
     rows: Iterable[Prediction], classes: Sequence[str], cues: Sequence[str]
 ) -> Iterator[str]:
-    def record(row: Prediction) -> dict[str, Any]:
-        fields = ("error",) if row.error else ("label", "score", "scores", *cues)
-        return {"path": str(row.path)} | {name: getattr(row, name) for name in fields}
+    return json_lines(json_record(row, cues) for row in rows)
 
-    return json_lines(map(record, rows))
+
+def json_record(row: Prediction, cues: Sequence[str] = ()) -> dict[str, Any]:
+    fields = ("error",) if row.error else ("label", "score", "scores", *cues)
+    return {"path": str(row.path)} | {name: getattr(row, name) for name in fields}

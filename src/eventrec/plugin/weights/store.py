@@ -40,6 +40,7 @@ class Published:
     hub_name: str = FILE_NAME  # the file, in a repository on the hub
     revision: str | None = None  # that repository's commit
     other_files: tuple[str, ...] = ()  # of that repository that it needs, such as a tokenizer
+    page: str | None = None  # where the authors publish the file, if `source` doesn't show that
 
     @property
     def file_name(self) -> str:
@@ -152,10 +153,11 @@ def _download(name: str, record: Published) -> WeightsFile:
             read_weights(original)
         except EventrecError as error:
             cause = error.cause if isinstance(error, DownloadError) else "it sent no weights"
+            page = f" Its authors publish their networks at {record.page}." if record.page else ""
             raise WeightsUnavailable(
                 f"The weights of {name} can't be downloaded from {address} ({cause}); get "
                 f"{record.file_name} and pass it with --weights {name}=PATH, "
-                f"or put it in {folder}.",
+                f"or put it in {folder}.{page}",
                 name,
                 record.alternatives,
             ) from error
