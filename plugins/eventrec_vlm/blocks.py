@@ -52,7 +52,8 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor) -> Tensor:
         """(B, N, C) -> (B, N, C)."""
-        tokens = tokens + self.self_attn(self.layer_norm1(tokens))
+        attended: Tensor = self.self_attn(self.layer_norm1(tokens))
+        tokens = tokens + attended
         change: Tensor = self.mlp(self.layer_norm2(tokens))
         return tokens + change
 
