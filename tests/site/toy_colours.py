@@ -16,7 +16,8 @@ read = []  # every text that the text tower has been given
 
 
 def likeness(colours):
-    return 0.4 * F.normalize((-12 * (colours[:, None] - PALETTE).square().sum(2)).exp(), dim=1)
+    distances = (colours[:, None] - PALETTE.to(colours.device)).square().sum(2)
+    return 0.4 * F.normalize((-12 * distances).exp(), dim=1)
 
 
 class Eye(nn.Module):
