@@ -1,6 +1,7 @@
 """Fine-tuning, on the toy network and small timm models."""
 
 import json
+import random
 import socket
 import subprocess
 import sys
@@ -21,6 +22,7 @@ from eventrec.fitting.finetuning.samples import Samples
 from eventrec.fitting.finetuning.schedule import make_schedule
 from eventrec.inference.engine import standardise
 from eventrec.inference.hardware import Hardware
+from eventrec.inference.views import random_crop
 from eventrec.recipes.recipe import FineTune
 from eventrec_oscnn.sequential import TappedSequential
 
@@ -54,11 +56,32 @@ def test_the_default_schedule_scales_to_the_photos():
     ]
 
 
+def test_the_default_rate_falls_as_torchs_cosine_does():
+    schedule = make_schedule(FineTune(steps=50), 100, ())
+    sgd = torch.optim.SGD([torch.zeros(1)], schedule.rate)
+    cosine = torch.optim.lr_scheduler.CosineAnnealingLR(sgd, 50)
+    for step in range(50):
+        assert schedule.rate_at(step) == pytest.approx(cosine.get_last_lr()[0])
+        sgd.step(), cosine.step()
+
+
+def test_the_default_crops_are_large_and_reach_every_part_of_the_photo():
+    from toy_backbone import Toy
+
+    x, y = np.meshgrid(np.arange(250), np.arange(100))
+    photo = Image.fromarray(np.dstack([x, y, x]).astype(np.uint8))
+    draw = random.Random(0)
+    crops = torch.stack([random_crop(photo, Toy().preprocessing, draw, False) for _ in range(300)])
+    first, last = crops[..., :2].amin((1, 2)), crops[..., :2].amax((1, 2))
+    assert 55 <= (last - first).min() < 62 and 95 < (last - first).max() <= 100
+    assert first.amin(0).max() <= 2 and (last.amax(0) >= torch.tensor([246, 97])).all()
+
+
 def test_training_is_plain_sgd_with_momentum(example):
     from toy_backbone import Toy
 
     paths = sorted(example.glob("train/*/*.jpg"))
-    samples = Samples(paths, [number // 12 for number in range(60)], Toy().preprocessing, 0)
+    samples = Samples(paths, [number // 12 for number in range(60)], Toy().preprocessing, 0, True)
     body, head = Toy().network(["fc"], None).eval(), torch.nn.Linear(48, 5)
     torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
     sgd = torch.optim.SGD([*body.parameters(), *head.parameters()], 1e-3, 0.9, weight_decay=5e-4)
@@ -81,9 +104,9 @@ def test_samples_cover_every_photo_and_all_thirty_views(example):
     from eventrec.inference.views import make_views
 
     paths, preprocessing = sorted(example.glob("train/*/00.jpg")), Toy().preprocessing
-    samples = Samples(paths, range(5), preprocessing, 0)
+    samples = Samples(paths, range(5), preprocessing, 0, True)
     assert sorted(samples(number).label for number in range(5, 10)) == list(range(5))
-    one = Samples(paths[:1], [0], preprocessing, 0)
+    one = Samples(paths[:1], [0], preprocessing, 0, True)
     (views,) = make_views(eventrec.decode(paths[0], 128), "paper", preprocessing)
     assert {one(n).pixels.numpy().tobytes() for n in range(300)} == {
         v.numpy().tobytes() for v in views

@@ -13,6 +13,8 @@ from eventrec.recipes.recipe import Views
 SCALES = (256, 384, 512)  # short sides, for a network trained on 224 x 224
 # Long sides at short side 256. A whole photo is stretched to the nearest, so that it batches.
 BUCKETS = (256, 336, 384, 448, 512, 768)
+# Of the short side. A smaller training crop often misses the event.
+SMALLEST_CROP = 0.6
 
 Box = tuple[float, float, float, float]
 
@@ -57,10 +59,15 @@ def single_sizes(preprocessing: Preprocessing) -> list[tuple[int, int]]:
 
 
 def random_crop(
-    photo: Image.Image, preprocessing: Preprocessing, draw: random.Random
+    photo: Image.Image, preprocessing: Preprocessing, draw: random.Random, paper: bool
 ) -> torch.Tensor:
-    """One of the 30 `paper` views, for training: (H, W, 3) bytes."""
-    box = draw.choice(_five_crops(photo, draw.choice(SCALES)))
+    """For training, one of the 30 `paper` views or else any large square: (H, W, 3) bytes."""
+    if paper:
+        box = draw.choice(_five_crops(photo, draw.choice(SCALES)))
+    else:
+        side = min(photo.size) * draw.uniform(SMALLEST_CROP, 1)
+        left, top = (draw.uniform(0, length - side) for length in photo.size)
+        box = _box(photo, left, top, side, side)
     resample = Image.Resampling[preprocessing.interpolation.upper()]
     pixels = torch.tensor(np.asarray(photo.resize((preprocessing.size,) * 2, resample, box)))
     return pixels.flip(1) if draw.random() < 0.5 else pixels

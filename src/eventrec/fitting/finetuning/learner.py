@@ -35,7 +35,7 @@ class Learner(nn.Module):
     ):
         super().__init__()
         self.preprocessing, self.hardware = backbone.preprocessing, hardware
-        self.dropout = schedule.dropout
+        self.dropout, self.smoothing = schedule.dropout, schedule.label_smoothing
         layers = list(dict.fromkeys([backbone.layers.usual_global, *schedule.frozen]))
         self.body = channels_last(backbone.network(layers, weights).eval().to(hardware.device))
         self._thaw(layers, schedule.frozen, probe[0])
@@ -46,9 +46,7 @@ class Learner(nn.Module):
         nn.init.zeros_(self.head.bias)
         energy = max(1e-6, float(features.square().sum(1).mean()))
         # Rounded, so that a run resumed on another machine goes on at the same rate.
-        self.head_factor = (
-            min(100, max(1, round(VGG_ENERGY / energy))) if schedule.quicken_head else 1
-        )
+        self.head_factor = 1 if schedule.paper else min(100, max(1, round(VGG_ENERGY / energy)))
         self._masks: list[torch.Generator] = []
         for module in self.body.modules():
             if isinstance(module, nn.Dropout) and module.p > 0:
@@ -59,7 +57,9 @@ class Learner(nn.Module):
         with self.hardware.autocast():
             scores = self.head(self._drop(self.body(self._pixels(samples))[0].flatten(1)))
         labels = torch.tensor([sample.label for sample in samples], device=scores.device)
-        return nn.functional.cross_entropy(scores.float(), labels, reduction="sum")
+        return nn.functional.cross_entropy(
+            scores.float(), labels, reduction="sum", label_smoothing=self.smoothing
+        )
 
     def _pixels(self, samples: Sequence[Sample]) -> Tensor:
         views = torch.stack([sample.pixels for sample in samples])

@@ -117,7 +117,7 @@ def fine_tune(
         schedule.batch,
     )
     classes, labels = numbered(photos.labels)
-    samples = Samples(photos.paths, labels, component.preprocessing, seed)
+    samples = Samples(photos.paths, labels, component.preprocessing, seed, schedule.paper)
     probe = [samples(number) for number in range(8)]
     learner = Learner(component, backbone.weights, len(classes), schedule, hardware, probe)
     loss = train(learner, samples, schedule, settings, checkpoint, f"Fine-tuning {backbone.name}")

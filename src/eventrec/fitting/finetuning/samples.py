@@ -6,6 +6,7 @@ resumed run all see the same crops and dropout masks.
 
 import random
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -24,11 +25,13 @@ class Sample(NamedTuple):
     seed: int  # of its dropout masks
 
 
+@dataclass(frozen=True)
 class Samples:
-    def __init__(
-        self, paths: Sequence[Path], labels: Sequence[int], preprocessing: Preprocessing, seed: int
-    ):
-        self.paths, self.labels, self.preprocessing, self.seed = paths, labels, preprocessing, seed
+    paths: Sequence[Path]
+    labels: Sequence[int]
+    preprocessing: Preprocessing
+    seed: int
+    paper: bool  # whether the crops are the paper's
 
     def __call__(self, number: int) -> Sample:
         epoch, place = divmod(number, len(self.paths))
@@ -41,7 +44,7 @@ class Samples:
                 "put it back and run the command again to resume."
             ) from error
         draw = random.Random(f"{self.seed} sample {number}")
-        pixels = random_crop(image, self.preprocessing, draw)
+        pixels = random_crop(image, self.preprocessing, draw, self.paper)
         return Sample(pixels, self.labels[photo], draw.getrandbits(32))
 
 

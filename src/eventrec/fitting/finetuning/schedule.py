@@ -7,7 +7,7 @@ from eventrec.recipes.recipe import FineTune
 
 MOMENTUM = 0.9
 PAPER_BATCH, PAPER_STEPS = 256, 12_000
-AUTO_EPOCHS = 30
+AUTO_EPOCHS, LABEL_SMOOTHING = 30, 0.1
 AUTO_HOLD_OUT, MOST_HELD_OUT = 0.15, 400
 
 
@@ -19,11 +19,17 @@ class Schedule:
     dropout: float
     weight_decay: float
     frozen: tuple[str, ...]
-    quicken_head: bool  # whether the new layer's rate follows the size of its input
+    paper: bool  # whether the crops, the loss and the rates are the paper's
+
+    @property
+    def label_smoothing(self) -> float:
+        return 0 if self.paper else LABEL_SMOOTHING
 
     def rate_at(self, step: int) -> float:
-        """Cut tenfold after 5/12 and 10/12 of the steps: at 5K and 10K of the paper's 12K."""
-        return self.rate * (1, 0.1, 0.01)[12 * step // (5 * self.steps)]
+        """It falls along a cosine, or else tenfold at 5K and 10K of the paper's 12K steps."""
+        if self.paper:
+            return self.rate * (1, 0.1, 0.01)[12 * step // (5 * self.steps)]
+        return self.rate * (1 + math.cos(math.pi * step / self.steps)) / 2
 
 
 def make_schedule(settings: FineTune, photos: int, layers: tuple[str, ...]) -> Schedule:
@@ -39,7 +45,7 @@ def make_schedule(settings: FineTune, photos: int, layers: tuple[str, ...]) -> S
         dropout=settings.dropout,
         weight_decay=settings.weight_decay,
         frozen=tuple(name for name in settings.frozen if name in layers),
-        quicken_head=not paper,
+        paper=paper,
     )
 
 
