@@ -16,7 +16,7 @@ from eventrec_vlm.layers import tower_layers
 from eventrec_vlm.prepared import Prepared
 from eventrec_vlm.repository import Repository
 from eventrec_vlm.scale import stored_logit_scale
-from eventrec_vlm.siglip_towers import ImageTower, TextShape, TextTower, VisionShape
+from eventrec_vlm.siglip_towers import ImageTail, ImageTower, TextShape, TextTower, VisionShape
 from eventrec_vlm.tokenizing import Tokenizer, gemma_tokenizer, transformers_tokenizer
 
 AnyShape = TypeVar("AnyShape", bound=Shape)
@@ -52,10 +52,15 @@ class Siglip:
         return self.repository.file("model.safetensors", "pytorch_model.bin")
 
     def network(self, layers: Sequence[str], weights: Path | None) -> nn.Module:
+        return ImageTower(self._vision_shape(), layers, weights)
+
+    def tail(self, after: str, weights: Path | None) -> nn.Module:
+        return ImageTail(self._vision_shape(), 1 + self.layers.local.index(after), weights)
+
+    def _vision_shape(self) -> VisionShape:
         naflex = self.config["model_type"] == "siglip2"
         shape = self._shape("vision_config", VisionShape)
-        shape = replace(shape, image_size=self.preprocessing.size, naflex=naflex)
-        return ImageTower(shape, layers, weights)
+        return replace(shape, image_size=self.preprocessing.size, naflex=naflex)
 
     def text_encoder(self, weights: Path | None) -> TextEncoder:
         shape = self._shape("text_config", TextShape)

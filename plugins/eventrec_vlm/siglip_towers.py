@@ -49,6 +49,25 @@ class ImageTower(nn.Module):
         ]
 
 
+class ImageTail(nn.Module):
+    """The image tower without its first `skipped` local layers."""
+
+    def __init__(self, shape: VisionShape, skipped: int, weights: Path | None):
+        super().__init__()
+        self.tower = ImageTower(shape, (), weights).tower
+        del self.tower.embeddings
+        blocks = self.tower.encoder.layers
+        for number in range(min(skipped, len(blocks))):
+            blocks[number] = nn.Identity()
+        if skipped > len(blocks):
+            self.tower.add_module("post_layernorm", nn.Identity())
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        """(B, N, C) -> (B, C)."""
+        pooled: Tensor = self.tower.head(self.tower.post_layernorm(self.tower.encoder(tokens)))
+        return pooled
+
+
 class TextTower(nn.Module):
     def __init__(self, shape: TextShape, weights: Path | None):
         super().__init__()

@@ -28,6 +28,7 @@ from eventrec.plugin import (
     Classifier,
     Encoder,
     Examples,
+    HasTail,
     Layers,
     LayerTap,
     LearnsNone,
@@ -91,6 +92,7 @@ def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) ->
     _require(len(set(names)) == len(names), "two layers have the same name")
     _require(layers.usual_local in layers.local, "usual_local is not a local layer")
     _require(layers.usual_global in layers.pooled, "usual_global is not a pooled layer")
+    _require(layers.usual_frozen in (None, *layers.local), "usual_frozen is not a local layer")
     _require(set(layers.stages) <= set(layers.local), "a stage is not a local layer")
     weights = weights or backbone.weights()
     pixels = _random(2, 3, size, size if backbone.preprocessing.fixed else size * 3 // 2)
@@ -119,6 +121,21 @@ def check_backbone(make: Callable[[], Backbone], weights: Path | None = None) ->
                 torch.arange(3),
             )
             _require(texts.shape[1:] == (width,), "texts must be as wide as usual_global")
+        if isinstance(backbone, HasTail):
+            _check_tails(backbone, weights, dict(zip(names, maps, strict=True)), layers, trained)
+
+
+def _check_tails(
+    backbone: HasTail, weights: Path | None, maps: State, layers: Layers, trained: State
+) -> None:
+    for after in {layers.usual_frozen or layers.usual_local, layers.usual_local}:
+        tail = backbone.tail(after, weights).eval()
+        _require(tail.state_dict().keys() <= trained.keys(), "the tail renames parameters")
+        _same(
+            [tail(maps[after].flatten(2).transpose(1, 2))],
+            [maps[layers.usual_global].flatten(1)],
+            f"the tail after {after} doesn't give usual_global",
+        )
 
 
 def check_tap(make: Callable[[], LayerTap]) -> None:

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import unicodedata
 import zlib
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,9 @@ def test_a_damaged_cache_is_replaced(cli, colours):
 def test_ctrl_c_leaves_no_traceback_and_no_file(model_file):
     many(600)
     job = [*EVENTREC, "predict", "p", "--model", model_file, "--output", "o/all.jsonl"]
-    child = subprocess.Popen(job, stderr=subprocess.PIPE, text=True)
+    # A shell's background job, which the tests may be, inherits an order to ignore Ctrl-C.
+    hear_it = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    child = subprocess.Popen(job, stderr=subprocess.PIPE, text=True, preexec_fn=hear_it)
     wait_for(lambda: any(path.stat().st_size for path in Path("o").glob(".*")))
     child.send_signal(signal.SIGINT)
     assert "Traceback" not in child.communicate()[1]

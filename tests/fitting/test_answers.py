@@ -156,7 +156,7 @@ def test_a_recipe_without_text_names_the_events_that_have_no_photo():
 def test_cross_validation_scores_every_answer_and_can_be_saved(classifier, each):
     pupil = Pupil(["red", "blue"], classifier)
     answers = {"red": "red", "blue": "blue", "white": "none"}
-    save_evaluation(pupil.cross_validate(answers, each), pupil.learn(answers, each), Path())
+    save_evaluation(pupil.cross_validate(answers, each), Path())
     saved = json.loads(Path("metrics.json").read_text())
     assert (saved["split"], saved["photos"]) == ("cross-validation", 3 * each)
     assert saved["photos_per_class"] == {"red": each, "blue": each}

@@ -17,8 +17,8 @@ from safetensors.torch import load_file, save_file
 
 import eventrec
 from eventrec.fitting.finetuning import loop
-from eventrec.fitting.finetuning.network import TrainingPhotos
-from eventrec.fitting.finetuning.samples import Samples
+from eventrec.fitting.finetuning.photos import TrainingPhotos
+from eventrec.fitting.finetuning.samples import Crops
 from eventrec.fitting.finetuning.schedule import make_schedule
 from eventrec.inference.engine import standardise
 from eventrec.inference.hardware import Hardware
@@ -81,7 +81,7 @@ def test_training_is_plain_sgd_with_momentum(example):
     from toy_backbone import Toy
 
     paths = sorted(example.glob("train/*/*.jpg"))
-    samples = Samples(paths, [number // 12 for number in range(60)], Toy().preprocessing, 0, True)
+    samples = Crops(paths, [number // 12 for number in range(60)], Toy().preprocessing, 0, True)
     body, head = Toy().network(["fc"], None).eval(), torch.nn.Linear(48, 5)
     torch.nn.init.zeros_(head.weight), torch.nn.init.zeros_(head.bias)
     sgd = torch.optim.SGD([*body.parameters(), *head.parameters()], 1e-3, 0.9, weight_decay=5e-4)
@@ -104,11 +104,11 @@ def test_samples_cover_every_photo_and_all_thirty_views(example):
     from eventrec.inference.views import make_views
 
     paths, preprocessing = sorted(example.glob("train/*/00.jpg")), Toy().preprocessing
-    samples = Samples(paths, range(5), preprocessing, 0, True)
+    samples = Crops(paths, range(5), preprocessing, 0, True)
     assert sorted(samples(number).label for number in range(5, 10)) == list(range(5))
-    one = Samples(paths[:1], [0], preprocessing, 0, True)
+    one = Crops(paths[:1], [0], preprocessing, 0, True)
     (views,) = make_views(eventrec.decode(paths[0], 128), "paper", preprocessing)
-    assert {one(n).pixels.numpy().tobytes() for n in range(300)} == {
+    assert {one(n).inputs.numpy().tobytes() for n in range(300)} == {
         v.numpy().tobytes() for v in views
     }
 

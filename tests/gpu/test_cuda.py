@@ -156,3 +156,20 @@ def test_fine_tuning_with_little_memory_takes_smaller_micro_batches(example, lit
     recipe = eventrec.make_recipe(backbone="vgg16-imagenet", finetune=True, settings=settings)
     little_memory(5000)  # the whole batch needs over 10 GB
     assert len(eventrec.fit(example, recipe, weights=weights).classes) == 5
+
+
+@pytest.mark.parametrize("backbone", ["siglip", "open-clip"])
+def test_fine_tuning_that_keeps_the_text_gives_the_cpus_scores(backbone, example):
+    from small_towers import save_open_clip, save_siglip
+
+    save_siglip(Path("siglip"), naflex=False), save_open_clip(Path("open-clip"))
+    settings = {"finetune.steps": 6, "finetune.rate": 1e-4}
+    recipe = eventrec.make_recipe(
+        backbone=f"{backbone}:{Path(backbone).absolute()}", finetune=True, settings=settings
+    )
+    on_gpu, on_cpu = (
+        eventrec.fit(example, recipe, device=device, precision="float32", cache=False)
+        for device in ("cuda", "cpu")
+    )
+    photos = sorted(example.glob("val/*/00.jpg"))
+    np.testing.assert_allclose(scores(on_gpu, photos), scores(on_cpu, photos), atol=0.02)

@@ -101,7 +101,9 @@ def prepare(
     log.info("Running on %s in %s.", pipeline.hardware.device, pipeline.hardware.precision)
     return [
         quantised(tuned, [entry.path for entry in train], seed, left_out)
-        for tuned, train in zip(fine_tuned(pipeline, sets, seed, left_out), sets, strict=True)
+        for tuned, train in zip(
+            fine_tuned(pipeline, sets, names, seed, left_out), sets, strict=True
+        )
     ]
 
 

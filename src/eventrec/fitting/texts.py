@@ -31,16 +31,12 @@ class Texts:
         learn_none: bool = True,
     ) -> Self:
         """What the classifiers of `recipe` need, for each stream of `pipeline`."""
-        negatives = list(create_none_classifier(recipe).negative_prompts)
-        groups = names.texts(classes, recipe.prompts)
-        if names.background and negatives and not names.described.get(names.background):
-            groups[classes.index(names.background)] = negatives
-        if not learn_none:
-            negatives = []
+        groups = class_texts(recipe, classes, names)
+        negatives = list(create_none_classifier(recipe).negative_prompts) if learn_none else []
         wanted = reads_text(recipe) or bool(negatives)
         return cls(
             [
-                _embed(stream.backbone, groups, negatives)
+                embed_texts(stream.backbone, groups, negatives)
                 if wanted and matches_text(stream.spec)
                 else None
                 for stream in pipeline.streams
@@ -70,7 +66,17 @@ class Texts:
         return TextRows(torch.cat(classes, 1), torch.cat(negatives, 1), sum(scales) / len(scales))
 
 
-def _embed(
+def class_texts(recipe: Recipe, classes: Sequence[str], names: Names) -> list[list[str]]:
+    """A group for each class. A background class with no description gets the negative prompts."""
+    groups = names.texts(classes, recipe.prompts)
+    negatives = list(create_none_classifier(recipe).negative_prompts)
+    for number, name in enumerate(classes):
+        if name == names.background and negatives and not names.described.get(name):
+            groups[number] = negatives
+    return groups
+
+
+def embed_texts(
     backbone: LoadedBackbone, groups: Sequence[Sequence[str]], negatives: Sequence[str]
 ) -> TextRows:
     """A class's text is the mean of its group."""

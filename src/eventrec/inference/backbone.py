@@ -15,6 +15,7 @@ from eventrec.inference.runner import Runner
 from eventrec.inference.weights import find_weights
 from eventrec.plugin import Backbone, State
 from eventrec.plugin.registry import Installed, registry
+from eventrec.recipes.adapted import Adapted
 from eventrec.recipes.tuned import Tuned, is_tuned_file
 from eventrec.tensors import checksum
 
@@ -55,6 +56,7 @@ class LoadedBackbone:
     sha256: str | None  # of the weights as they were published or supplied
     runner: Runner
     prepared: Prepared
+    text_key: str  # as `key`, for the text tower, which fine-tuning never changes
 
     @property
     def name(self) -> str:
@@ -91,7 +93,7 @@ class LoadedBackbone:
 def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbone:
     """Find its weights, downloading them if need be. The network is built when it first runs."""
     component, weights, sha256 = request.component, None, None
-    if isinstance(component, Tuned):
+    if isinstance(component, Tuned) and not isinstance(component, Adapted):
         if request.supplied and is_tuned_file(request.name):
             raise UsageError(f"{request.name} holds its own weights; drop --weights.")
         sha256 = checksum("", component.state)
@@ -103,7 +105,12 @@ def load_backbone(request: BackboneRequest, hardware: Hardware) -> LoadedBackbon
 
     key = repr((*request.architecture, sha256, request.plugin.output_version))
     prepared, layers = read_prepared(component, sha256), list(request.layers)
+    text_key = key
+    if isinstance(component, Adapted):
+        key += checksum("", component.state)
+        # int8 ranges are named by their layers' weights, so changed layers stay in floating point.
+        prepared = replace(read_prepared(component.base, sha256), probe_maps=None)
     known = prepared.probe_maps if layers == [component.layers.usual_global] else None
     network = Network(request.name, key, layers, component.preprocessing, build, known)
     runner = Runner(Conversion(network), hardware, request.int8_ranges)
-    return LoadedBackbone(request, weights, sha256, runner, prepared)
+    return LoadedBackbone(request, weights, sha256, runner, prepared, text_key)

@@ -15,6 +15,7 @@ from eventrec.inference.cache import weights_cache
 from eventrec.inference.hardware import fastest_float
 from eventrec.inference.once import SETTING_UP
 from eventrec.plugin import HasLogitScale, ReadsText, TextEncoder
+from eventrec.recipes.adapted import Adapted
 from eventrec.terminal import progress
 
 BATCH = 16
@@ -25,8 +26,10 @@ _kept: WeakKeyDictionary[LoadedBackbone, TextEncoder | None] = WeakKeyDictionary
 
 def logit_scale(backbone: LoadedBackbone) -> float:
     """The factor from a cosine between a photo and a text to a logit."""
-    if isinstance(backbone.component, HasLogitScale):
-        return backbone.component.logit_scale(backbone.weights)
+    component = backbone.component
+    reader = component.base if isinstance(component, Adapted) else component
+    if isinstance(reader, HasLogitScale):
+        return reader.logit_scale(backbone.weights)
     return USUAL_LOGIT_SCALE
 
 
@@ -53,7 +56,7 @@ def embed(backbone: LoadedBackbone, texts: Sequence[str]) -> Tensor:
     shipped = backbone.prepared.texts
     found = {text: shipped[text] for text in texts if text in shipped}
     half = _reads_in_bfloat16(backbone)
-    about = repr(("text", backbone.key, half))
+    about = repr(("text", backbone.text_key, half))
     others = (text for text in texts if text not in found)
     keys = {text: hashlib.sha256(repr((about, text)).encode()).digest() for text in others}
     with weights_cache() as cache:

@@ -20,6 +20,7 @@ from eventrec.model.scoring import FittedScreen
 from eventrec.photos.find import must_exist
 from eventrec.plugin import NoneClassifier, State
 from eventrec.plugin.registry import registry
+from eventrec.recipes.adapted import Adapted
 from eventrec.recipes.components import create, create_none_classifier
 from eventrec.recipes.recipe import Recipe
 from eventrec.recipes.tuned import Tuned
@@ -72,8 +73,11 @@ def _assemble(header: Header, tensors: State, options: RunOptions) -> Model:
 
 
 def _saved_streams(header: Header, tensors: State, recipe: Recipe) -> list[SavedStream]:
+    pairs = zip(header.streams, recipe.streams, strict=True)
+    adapted = {record.network for record, stream in pairs if stream.keep_text}
     networks = [
-        Tuned(about, inside(f"networks.{n}", tensors)) for n, about in enumerate(header.networks)
+        (Adapted if n in adapted else Tuned)(about, inside(f"networks.{n}", tensors))
+        for n, about in enumerate(header.networks)
     ]
     backbone_of = {s: n for n, group in enumerate(recipe.streams_by_backbone()) for s in group}
     return [

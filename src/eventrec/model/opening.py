@@ -73,7 +73,8 @@ def _with_shipped_ranges(pipeline: Pipeline) -> Pipeline:
     ready = [
         stream
         for stream in streams
-        if stream.backbone.prepared.int8_ranges and not stream.spec.finetune
+        if stream.backbone.prepared.int8_ranges
+        and (stream.spec.keep_text or not stream.spec.finetune)
     ]
     if hardware.precision != "int8":
         # A map with a grid loses far more in int8 than a global layer does.

@@ -49,6 +49,7 @@ class Layers:
     usual_local: str
     usual_global: str
     stages: tuple[str, ...] = ()  # the last local layer at each resolution
+    usual_frozen: str | None = None  # up to which fine-tuning that keeps the text changes nothing
 
 
 class Backbone(Protocol):
@@ -88,6 +89,20 @@ class HasLogitScale(Protocol):
 
     def logit_scale(self, weights: Path | None) -> float:
         """The factor from a cosine to a logit that the network was trained with."""
+
+
+@runtime_checkable
+class HasTail(Protocol):
+    """An optional ability of a backbone that reads text: to go on from a local layer's map.
+
+    Fine-tuning then runs the frozen layers once for each photo, instead of once in each epoch.
+    """
+
+    def tail(self, after: str, weights: Path | None) -> nn.Module:
+        """A module from any of that layer's descriptors (B, N, C) to `usual_global` (B, D).
+
+        It holds only the later layers' parameters, under the names that `network` gives them.
+        """
 
 
 @runtime_checkable

@@ -38,7 +38,7 @@ def create_none_classifier(recipe: Recipe) -> NoneClassifier:
 def layers_of(stream: Stream) -> Layers:
     """Those that the stream's network will have when it runs."""
     backbone = create("backbone", stream.backbone)
-    if stream.finetune and not isinstance(backbone, Tuned):
+    if stream.finetune and not stream.keep_text and not isinstance(backbone, Tuned):
         backbone = Tuned(TunedHeader(stream.backbone.name, stream.backbone.options))
     layers: Layers = backbone.layers
     return layers
@@ -70,7 +70,9 @@ def learns_from_names(recipe: Recipe) -> bool:
 
 def matches_text(stream: Stream) -> bool:
     """Whether the stream's vector is its backbone's own embedding, which texts compare with."""
-    if stream.finetune or not isinstance(create("backbone", stream.backbone), ReadsText):
+    if stream.finetune and not stream.keep_text:
+        return False
+    if not isinstance(create("backbone", stream.backbone), ReadsText):
         return False
     if selected_layers(stream) != [layers_of(stream).usual_global]:
         return False

@@ -47,6 +47,7 @@ class Stream(msgspec.Struct):
     weight: Positive = 1.0
     finetune: bool | None = None  # by default, whether the recipe has a [finetune] table
     role: Literal["object", "scene"] | None = None
+    keep_text: bool | None = None  # when fine-tuned; by default it does wherever it can
 
     def choices(self) -> dict[Kind, Choice]:
         chosen = (self.backbone, self.tap, self.normalizer, self.encoder)
@@ -57,12 +58,14 @@ class FineTune(msgspec.Struct):
     schedule: Literal["auto", "paper"] = "auto"
     steps: Count | None = None
     batch: Count | None = None  # over all processes
-    rate: Positive = 1e-3
+    rate: Positive | None = None
     dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.5
     weight_decay: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 5e-4
     freeze: str | list[str] = []  # layers that stay as they are, with all below them
     # The share of the photos that only calibrate the scores; by default the schedule's.
     hold_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
+    # For a network that keeps its text: the share of each weight's change that is kept.
+    mix: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
     # These two don't change the result.
     micro_batch: Count | None = None
     checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0)] = 180
@@ -102,7 +105,8 @@ class Recipe(msgspec.Struct):
         """The numbers of the streams that share each network, and so its forward pass."""
         groups: dict[str, list[int]] = {}
         for number, stream in enumerate(self.streams):
-            groups.setdefault(repr((stream.backbone, stream.finetune)), []).append(number)
+            network = (stream.backbone, stream.finetune, bool(stream.keep_text))
+            groups.setdefault(repr(network), []).append(number)
         return list(groups.values())
 
     @classmethod

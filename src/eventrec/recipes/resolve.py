@@ -63,7 +63,7 @@ def make_recipe(
         role = None if backbone else stream.role
         for net, layer in product(_each(backbone, stream.backbone), _each(tap, stream.tap)):
             made = replace(stream, backbone=_anchored(net), tap=layer, finetune=tuned, role=role)
-            made = _complete(made, normalizer, encoder)
+            made = _complete(_undecided(made), normalizer, encoder)
             if made not in streams:
                 streams.append(made)
 
@@ -72,7 +72,10 @@ def make_recipe(
         by_scores = (settings or {}).get("fuse", recipe.fuse) == "scores"
         # Any options were chosen for the recipe's own backbones.
         options = {} if backbone or swap else chosen.options
-        if _has_text(streams, by_scores):
+        schedule = (settings or {}).get(
+            "finetune.schedule", (recipe.finetune or FineTune()).schedule
+        )
+        if _has_text(_keeping_text(streams, schedule), by_scores):
             chosen = Choice(defaults().text_classifier, options)
         else:
             chosen = Choice(defaults().classifier)
@@ -92,6 +95,8 @@ def make_recipe(
     _fill_options("classifier", recipe.classifier)
     if recipe.none_classifier:
         _fill_options("classifier", recipe.none_classifier)
+    if recipe.finetune and reads_text(recipe):
+        recipe.streams = _keeping_text(recipe.streams, recipe.finetune.schedule)
     _check(recipe)
     return recipe
 
@@ -111,6 +116,23 @@ def screen_recipe(screen: Screen) -> Recipe:
 def _has_text(streams: Sequence[Stream], in_each: bool) -> bool:
     matches = map(matches_text, streams)
     return all(matches) if in_each else any(matches)
+
+
+def _undecided(stream: Stream) -> Stream:
+    """Flags may have changed whether it can keep its text. Only a refusal stands."""
+    return replace(stream, keep_text=None) if stream.keep_text else stream
+
+
+def _keeping_text(streams: Sequence[Stream], schedule: str) -> list[Stream]:
+    """A fine-tuned network keeps its text if one of its streams can be compared with text."""
+
+    def is_free(stream: Stream) -> bool:
+        is_open = schedule == "auto" and stream.finetune and stream.keep_text is None
+        return bool(is_open) and EVENTS not in selected_layers(stream)
+
+    free = [stream for stream in streams if is_free(stream)]
+    able = [stream.backbone for stream in free if matches_text(replace(stream, keep_text=True))]
+    return [replace(s, keep_text=True) if s in free and s.backbone in able else s for s in streams]
 
 
 def _anchored(backbone: Choice) -> Choice:
@@ -200,7 +222,7 @@ def _check(recipe: Recipe) -> None:
     if reads_text(recipe) and not _has_text(recipe.streams, recipe.fuse == "scores"):
         raise UsageError(
             f"The classifier {recipe.classifier.name} needs the global layer of a backbone that "
-            "reads text, not fine-tuned; use the default backbone, or "
+            "reads text, and keeps it if fine-tuned; use the default backbone, or "
             f"--classifier {defaults().classifier}."
         )
     if recipe.screen:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import msgspec
 from torch import Tensor, nn
@@ -16,7 +16,7 @@ from eventrec.tensors import inside, read_checked, write_checked
 
 EVENTS = "events"  # the new last layer, with a score for each event
 SUFFIX = ".safetensors"
-KIND, FORMAT = "fine-tuned network", 1
+FORMAT = 1
 
 
 class TunedHeader(msgspec.Struct):
@@ -30,6 +30,8 @@ class TunedHeader(msgspec.Struct):
 class Tuned:
     """With no `state` it stands for a network still to be trained: it has layers, but can't run."""
 
+    kind: ClassVar[str] = "fine-tuned network"  # of its file
+
     header: TunedHeader
     state: State = field(default_factory=dict)  # body.*, head.* and fingerprints
 
@@ -41,10 +43,10 @@ class Tuned:
     @classmethod
     def read(cls, path: Path, with_tensors: bool = True) -> Self:
         must_exist(path)
-        return cls(*read_checked(path, KIND, FORMAT, TunedHeader, with_tensors=with_tensors))
+        return cls(*read_checked(path, cls.kind, FORMAT, TunedHeader, with_tensors=with_tensors))
 
     def save(self, path: Path) -> None:
-        write_checked(path, KIND, FORMAT, self.header, self.state)
+        write_checked(path, self.kind, FORMAT, self.header, self.state)
 
     @property
     def fingerprints(self) -> Tensor:
@@ -61,8 +63,8 @@ class Tuned:
     def preprocessing(self) -> Preprocessing:
         return self.base.preprocessing
 
-    def weights(self) -> None:
-        """They are in `state`."""
+    def weights(self) -> Path | None:
+        return None  # they are in `state`
 
     def network(self, layers: Sequence[str], weights: Path | None = None) -> nn.Module:
         below = [self.layers.usual_global if name == EVENTS else name for name in layers]

@@ -1,4 +1,4 @@
-"""Mini-batch SGD with momentum, with accumulation and checkpoints."""
+"""Mini-batch training, with accumulation and checkpoints."""
 
 import math
 import time
@@ -18,7 +18,7 @@ from eventrec.fitting.finetuning.samples import Sample, Samples
 from eventrec.fitting.finetuning.schedule import MOMENTUM, Schedule
 from eventrec.photos.prefetch import prefetched
 from eventrec.recipes.recipe import FineTune
-from eventrec.tensors import read_checked, under, write_checked
+from eventrec.tensors import read_checked, write_checked
 from eventrec.terminal import log, progress
 
 CPU_MICRO_BATCH = 16
@@ -71,20 +71,27 @@ def train(
 
 def _optimizer(
     learner: Learner, schedule: Schedule, head_factor: int
-) -> tuple[torch.optim.SGD, dict[str, Tensor]]:
+) -> tuple[torch.optim.Optimizer, dict[str, Tensor]]:
     """The optimizer, and by name every tensor that a step changes."""
     trained = {name: p for name, p in learner.named_parameters() if p.requires_grad}
     groups = [
         {"params": [p for name, p in trained.items() if name.startswith(part)], "factor": factor}
         for part, factor in (("body.", 1), ("head.", head_factor))
     ]
-    optimizer = torch.optim.SGD(groups, momentum=MOMENTUM, weight_decay=schedule.weight_decay)
-    momenta = {name: torch.zeros_like(parameter) for name, parameter in trained.items()}
+    optimizer: torch.optim.Optimizer
+    if schedule.kind == "text":
+        optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+        kept: tuple[str, ...] = ("exp_avg", "exp_avg_sq", "step")
+    else:
+        optimizer = torch.optim.SGD(groups, momentum=MOMENTUM, weight_decay=schedule.weight_decay)
+        kept = ("momentum_buffer",)
+    state = {"loss": torch.zeros((), device=learner.hardware.device)}
     for name, parameter in trained.items():
-        optimizer.state[parameter]["momentum_buffer"] = momenta[name]
-    state = {name: parameter.detach() for name, parameter in trained.items()}
-    loss = torch.zeros((), device=learner.hardware.device)
-    return optimizer, state | under("momentum", momenta) | {"loss": loss}
+        state[name] = parameter.detach()
+        for key in kept:
+            zeros = parameter.new_zeros(()) if key == "step" else torch.zeros_like(parameter)
+            optimizer.state[parameter][key] = state[f"{key}.{name}"] = zeros
+    return optimizer, state
 
 
 def _gradients(network: nn.Module, samples: Sequence[Sample], micro: int, batch: int) -> float:
