@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -36,5 +36,5 @@ $(VENV)/product: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("eventrec needs Python 3.11 or later; name one with make PYTHON=python3.12")'
+	@command -v $(PYTHON) >/dev/null || { echo "eventrec needs $(PYTHON); install it, or give its path with make PYTHON=PATH" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)

@@ -23,7 +23,7 @@ name = "$package"
 version = "0.1.0"
 description = "The $kind $name, for eventrec"
 readme = "README.md"
-requires-python = ">=3.11"
+requires-python = ">=3.14"
 dependencies = ["eventrec"]
 
 [project.entry-points.eventrec]
