@@ -91,7 +91,7 @@ def figures(groups: Sequence[tuple[Tensor, Tensor]], cut: float) -> str:
     areas: list[float] = []
     hits = given = wanted = 0
     for scores, truth in groups:
-        areas += map(average_precision_score, truth.T.numpy(), scores.T.numpy())
+        areas += map(average_precision_score, truth.T.numpy(), scores.T.numpy(), strict=True)
         best, events = scores.max(1, keepdim=True)
         hits += int(truth.gather(1, events)[best >= cut].sum())
         given += int((best >= cut).sum())

@@ -94,10 +94,10 @@ class Problem:
         by_class /= self.labels.bincount()
         return len(by_class) < 2 or _clearly_positive(by_class, min(2.5, (len(by_class) - 2) / 4))
 
-    def _take(self, rows: Tensor | list[int]) -> "Problem":
+    def _take(self, rows: Tensor | list[int]) -> Problem:
         return Problem(self.x[rows], self.named[rows], self.labels[rows])
 
-    def _sample(self, seed: int) -> "Problem":
+    def _sample(self, seed: int) -> Problem:
         """About MOST rows, with the classes in proportion."""
         order = torch.randperm(len(self.x), generator=torch.Generator().manual_seed(seed))
         kept = [

@@ -59,6 +59,6 @@ def _shapes(network: Tapped, height: int, width: int) -> dict[str, torch.Size] |
     try:
         with torch.device("meta"), torch.no_grad():
             maps = network.maps(torch.empty(1, 3, height, width))
-    except (RuntimeError, AssertionError, ValueError):
+    except RuntimeError, AssertionError, ValueError:
         return None
     return {name: layer.shape for name, layer in maps.items()}

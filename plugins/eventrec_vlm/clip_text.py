@@ -29,7 +29,7 @@ class ClipText(nn.Module):
             self.tokens = stored["token_embedding.weight"]
             self.positions = stored["positional_embedding"].float()
             self.projection = stored["text_projection"].float()
-        except (KeyError, RuntimeError):
+        except KeyError, RuntimeError:
             raise EventrecError(f"{weights} holds the weights of another architecture.") from None
 
     def forward(self, ids: Tensor) -> Tensor:

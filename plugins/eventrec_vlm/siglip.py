@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from torch import nn
@@ -18,8 +18,6 @@ from eventrec_vlm.repository import Repository
 from eventrec_vlm.scale import stored_logit_scale
 from eventrec_vlm.siglip_towers import ImageTail, ImageTower, TextShape, TextTower, VisionShape
 from eventrec_vlm.tokenizing import Tokenizer, gemma_tokenizer, transformers_tokenizer
-
-AnyShape = TypeVar("AnyShape", bound=Shape)
 
 
 class Siglip:
@@ -70,7 +68,7 @@ class Siglip:
     def _tokenizer(self, length: int) -> Tokenizer:
         return transformers_tokenizer(self.repository.tokenizer_folder(), length)
 
-    def _shape(self, tower: str, kind: type[AnyShape]) -> AnyShape:
+    def _shape[AnyShape: Shape](self, tower: str, kind: type[AnyShape]) -> AnyShape:
         try:
             shape = msgspec.convert(self.config.get(tower, {}), kind)
             if shape.hidden_act not in ACTIVATIONS:

@@ -60,7 +60,7 @@ def as_markdown(table: Table) -> str:
 def as_text(table: Table) -> str:
     rows = [[printable(cell) for cell in row] for row in table]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    return "\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
 
 
 def as_html(table: Table, caption: str) -> str:

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -15,8 +15,6 @@ from eventrec.files import atomic, check_size, open_regular
 
 if TYPE_CHECKING:
     from torch import Tensor
-
-Header = TypeVar("Header")
 
 
 def write_tensors(
@@ -50,7 +48,7 @@ def write_checked(
     write_tensors(path, tensors, about | {"sha256": checksum(text, tensors)})
 
 
-def read_checked(
+def read_checked[Header](
     path: Path, kind: str, version: int, header: type[Header], *, with_tensors: bool = True
 ) -> tuple[Header, dict[str, Tensor]]:
     """The header and tensors that `write_checked` wrote. The checksum needs `with_tensors`."""

@@ -249,7 +249,7 @@ def _fitted_scores(make: Callable[[], Any], arguments: Sequence[Any], test: Tens
     given = [tensor for tensor in arguments if isinstance(tensor, Tensor)]
     before = [tensor.clone() for tensor in given]
     _require(classifier.fit(*arguments) is classifier, "fit must return self")
-    _require(all(map(torch.equal, given, before)), "fit changed its input")
+    _require(all(map(torch.equal, given, before, strict=True)), "fit changed its input")
     scores = _checked("the classifier", lambda vectors: [classifier.scores(vectors)], test)
     _same([make().fit(*arguments).scores(test)], scores, "two fits with one seed differ")
     restored.state = _saved(classifier.state)
@@ -262,7 +262,7 @@ def _checked(who: str, call: Callable[..., Sequence[Tensor]], *inputs: Tensor) -
     before = [tensor.clone() for tensor in inputs]
     results = call(*inputs)
     _require(isinstance(results, list | tuple) and bool(results), f"{who} must give a list of maps")
-    _require(all(map(torch.equal, inputs, before)), f"{who} changed its input")
+    _require(all(map(torch.equal, inputs, before, strict=True)), f"{who} changed its input")
     for result in results:
         _require(isinstance(result, Tensor), f"{who} must give tensors")
         _require(len(result) == len(inputs[0]), f"{who} changed the size of the batch")

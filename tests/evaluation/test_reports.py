@@ -236,7 +236,7 @@ def test_text_stays_text_in_the_gallery(cli, show):
     for file, shade in zip(files, shades, strict=True):
         painted(f"p/{file}", shade)
     painted(os.fsdecode(b"p/caf\xe9\n.png"))
-    Path("names.txt").write_text("".join(map("{}: {}\n".format, AWKWARD, shades)))
+    Path("names.txt").write_text("".join(map("{}: {}\n".format, AWKWARD, shades, strict=True)))
     flags = ("--backbone", "toy-colours", "--labels-file", "names.txt", "--no-reject")
     printed = cli("predict", "p", *flags, "--report", "g.html").out
     assert all(label in printed for label in AWKWARD)

@@ -58,7 +58,7 @@ def occasions(
     finish(left_out, strict)
 
 
-def _show(found: Sequence["eventrec.Occasion"], form: TextFormat) -> None:
+def _show(found: Sequence[eventrec.Occasion], form: TextFormat) -> None:
     if form == "jsonl":
         records = (_record(each) | {"photos": list(map(str, each.photos))} for each in found)
         show_lines(json_lines(records))
@@ -69,13 +69,13 @@ def _show(found: Sequence["eventrec.Occasion"], form: TextFormat) -> None:
         show_table(headings, map(_cells, found), numbers=2)
 
 
-def _record(occasion: "eventrec.Occasion") -> dict[str, Any]:
+def _record(occasion: eventrec.Occasion) -> dict[str, Any]:
     start, end = (time.isoformat() if time else None for time in (occasion.start, occasion.end))
     values = (occasion.name, start, end, occasion.size, occasion.event, occasion.score)
     return dict(zip(_FIELDS, (*values, str(occasion.cover)), strict=True))
 
 
-def _cells(occasion: "eventrec.Occasion") -> tuple[object, ...]:
+def _cells(occasion: eventrec.Occasion) -> tuple[object, ...]:
     start, end = (f"{t:%Y-%m-%d %H:%M}" if t else "" for t in (occasion.start, occasion.end))
     score = "" if occasion.score is None else f"{occasion.score:.3f}"
     return occasion.name, start, end, occasion.cover, occasion.size, score

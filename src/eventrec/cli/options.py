@@ -207,7 +207,7 @@ def parse_labels(
     return {name: texts for name, texts in built_in.items() if name.casefold() not in own} | given
 
 
-def open_model(model: Path | None, running: RunKeywords, **by_name: Any) -> "eventrec.Model":
+def open_model(model: Path | None, running: RunKeywords, **by_name: Any) -> eventrec.Model:
     """The saved model, or else one from names alone."""
     if model is None:
         recipe, backbone = by_name.pop("recipe") or "default", by_name.pop("backbone") or ()
@@ -221,7 +221,7 @@ def open_model(model: Path | None, running: RunKeywords, **by_name: Any) -> "eve
 
 def model_or_recipe(
     model: Path | None, recipe: str | None, running: RunKeywords, **flags: Any
-) -> "eventrec.Model | eventrec.Recipe":
+) -> eventrec.Model | eventrec.Recipe:
     """For a job that needs only vectors."""
     if not model:
         return eventrec.make_recipe(recipe or "default", **flags)
@@ -244,7 +244,7 @@ def labelled_set(data: Path | None, dataset: str | None) -> Path:
     return folder
 
 
-def leave_to_the_first_process(recipes: Sequence["eventrec.Recipe"]) -> None:
+def leave_to_the_first_process(recipes: Sequence[eventrec.Recipe]) -> None:
     """Under torchrun, the other processes only help to fine-tune."""
     helper = os.environ.get("RANK", "0") != "0" and "TORCHELASTIC_RUN_ID" in os.environ
     if helper and not any(stream.finetune for recipe in recipes for stream in recipe.streams):

@@ -79,7 +79,7 @@ def tag(
     for path in photos:
         must_exist(path)
 
-    def show(change: "eventrec.Change") -> None:
+    def show(change: eventrec.Change) -> None:
         print(*map(printable, (change.action, change.keyword or "", change.sidecar)), sep="\t")
 
     if remove:
@@ -133,7 +133,7 @@ def tag(
         log.info("%s", job.advice)
 
 
-def _summarise(job: "Tagging", embed: bool, dry_run: bool) -> None:
+def _summarise(job: Tagging, embed: bool, dry_run: bool) -> None:
     start = "Dry run, so nothing is written. " if dry_run else ""
     if embed:
         start += f"Changed the keywords inside {counted(job.actions['embed'], 'photo')}. "

@@ -79,7 +79,7 @@ class LoadedBackbone:
         """For what is cached: the network, its weights and the version of its output."""
         return self.runner.network.identity
 
-    def running_in(self, hardware: Hardware, int8_ranges: State) -> "LoadedBackbone":
+    def running_in(self, hardware: Hardware, int8_ranges: State) -> LoadedBackbone:
         runner = replace(self.runner, hardware=hardware, int8_ranges=int8_ranges)
         return replace(self, runner=runner)
 

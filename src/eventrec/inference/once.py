@@ -3,16 +3,12 @@
 import threading
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
-
-Owner = TypeVar("Owner")
-Value = TypeVar("Value")
 
 # One for the whole process, because building and converting networks change global settings.
 SETTING_UP = threading.RLock()
 
 
-def once(method: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
+def once[Owner, Value](method: Callable[[Owner], Value]) -> Callable[[Owner], Value]:
     """A method that runs once for each object. Other threads wait for the first one's result."""
     name = f"_result_of_{method.__name__}"
 

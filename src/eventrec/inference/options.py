@@ -19,7 +19,7 @@ class RunOptions:
     weights: Weights = None  # the user's own, instead of the published ones
     ray: RayCluster | None = None
 
-    def for_a_screen(self) -> "RunOptions":
+    def for_a_screen(self) -> RunOptions:
         """The user's weights are for the recipe's own networks."""
         return replace(self, weights=None)
 

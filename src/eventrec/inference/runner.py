@@ -70,7 +70,7 @@ class Runner:
         self.conversion.release()
         return engine
 
-    def quantised_on(self, sample: str, views: Callable[[], Sequence[Tensor]]) -> "Runner":
+    def quantised_on(self, sample: str, views: Callable[[], Sequence[Tensor]]) -> Runner:
         """A runner with int8 ranges from these batches of views, for which `sample` is a name."""
         if not self._uses_openvino("int8"):
             return self

@@ -58,7 +58,7 @@ class Answers:
         self._new_names: dict[str, str] = {}  # of renamed events, by the old name's key
         self._shared: dict[Answer, Answer] = {}  # most photos have one of a few answers
 
-    def copy(self) -> "Answers":
+    def copy(self) -> Answers:
         other = Answers()
         vars(other).update({name: dict(table) for name, table in vars(self).items()})
         return other

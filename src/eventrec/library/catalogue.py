@@ -28,7 +28,7 @@ class Tagged(msgspec.Struct, frozen=True, omit_defaults=True):
     # What `tag` last found right. It is forgotten when the file or a sidecar changes.
     checked: tuple[str, list[Keyword]] | None = None
 
-    def with_embedded(self, inside: "Tagged") -> "Tagged":
+    def with_embedded(self, inside: Tagged) -> Tagged:
         """Sidecars overrule the file, which `tag` updates only when it is asked to."""
         if not (inside.kept or inside.removed):
             return self

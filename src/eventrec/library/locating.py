@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from eventrec.errors import EventrecError
 from eventrec.files import file_stamp
@@ -14,7 +14,6 @@ from eventrec.photos.identity import image_digest
 from eventrec.photos.metadata.capture import Capture
 from eventrec.terminal import counted, log
 
-Item = TypeVar("Item")
 SPARE = 500  # results to rank beyond those wanted, in case some photos have gone
 
 # A JPEG comes before its raw file, as it is quicker to decode.
@@ -48,7 +47,7 @@ def last_seen(library: Library, photo: int) -> Path | None:
     return next((Path(path) for path in paths if not os.path.lexists(path)), None)
 
 
-def on_disk(
+def on_disk[Item](
     library: Library, ranked: Iterable[tuple[int, Item]], count: int
 ) -> list[tuple[Path, Item]]:
     """The first of these photos that can be found, by their paths."""

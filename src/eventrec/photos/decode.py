@@ -104,7 +104,7 @@ def _read_or_mend(
     sides = short_side, preview_side or short_side
     try:
         return _read(file, name, *sides)
-    except (OSError, SyntaxError, ValueError):
+    except OSError, SyntaxError, ValueError:
         with _one_at_a_time:
             mended = repaired(file)
         if mended is None:
@@ -201,5 +201,5 @@ def _to_srgb(profile: bytes, mode: str) -> ImageCms.ImageCmsTransform | None:
         srgb = ImageCms.createProfile("sRGB")
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         return ImageCms.buildTransform(source, srgb, mode, "RGB", flags=flags)
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None

@@ -4,13 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
-def prefetched(
+def prefetched[Job, Result](
     load: Callable[[Job], Result], jobs: Iterable[Job], lead: int = 0
 ) -> Iterator[Result]:
     """`load` over the jobs, in order, a bounded distance (at least `lead`) ahead of the caller."""

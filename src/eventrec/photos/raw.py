@@ -34,7 +34,7 @@ def preview(file: BinaryIO, path: str) -> Image.Image | None:
 def _embedded(raw: rawpy.RawPy) -> Image.Image | None:
     try:
         data = raw.extract_thumb().data
-    except (rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError):
+    except rawpy.LibRawNoThumbnailError, rawpy.LibRawUnsupportedThumbnailError:
         return None
     if isinstance(data, bytes):
         return Image.open(io.BytesIO(data), formats=["JPEG"])

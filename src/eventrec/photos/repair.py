@@ -58,7 +58,7 @@ def _sound_chunks(file: BinaryIO) -> Iterator[bytes]:
                     yield header + rest
             except ValueError:  # over the limit; unpacking more of its kind could take very long
                 refused.add(kind)
-            except (SyntaxError, OSError, EOFError):
+            except SyntaxError, OSError, EOFError:
                 pass
             file.seek(start + len(rest))
 

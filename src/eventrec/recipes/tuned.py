@@ -73,7 +73,7 @@ class Tuned:
         stored = inside("body", self.state)
         try:
             body.load_state_dict({key: stored[key] for key in body.state_dict()}, assign=True)
-        except (KeyError, RuntimeError):
+        except KeyError, RuntimeError:
             raise EventrecError(
                 f"The fine-tuned weights don't fit this version of {self.header.backbone}; "
                 "install the version that they were trained with."

@@ -3,7 +3,7 @@
 import mimetypes
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -27,7 +27,6 @@ MAX_BODY = 200 * 10**6  # a raw photo to search by
 MAX_SENTENCE = 2000
 _STATUS: dict[type, int] = {NotFound: 404, Conflict: 409, BrokenPhoto: 422, NotReady: 503}
 
-Body = TypeVar("Body")
 Handler = Callable[[Request, bytes], Any]
 
 
@@ -75,7 +74,7 @@ def _without_body(handler: Callable[[Request], Any]) -> Handler:
     return lambda request, _: handler(request)
 
 
-def _taking(kind: type[Body], handler: Callable[[Body], Any]) -> Handler:
+def _taking[Body](kind: type[Body], handler: Callable[[Body], Any]) -> Handler:
     return lambda _, body: handler(msgspec.json.decode(body, type=kind))
 
 

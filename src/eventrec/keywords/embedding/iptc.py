@@ -25,7 +25,7 @@ class Changes(msgspec.Struct, omit_defaults=True):
     padding: int = 0  # the zero bytes that ended it
 
     @classmethod
-    def read(cls, packet: Packet) -> "Changes":
+    def read(cls, packet: Packet) -> Changes:
         try:
             return msgspec.json.decode(next(iter(packet.values(RECORD)), "{}"), type=cls)
         except msgspec.DecodeError:

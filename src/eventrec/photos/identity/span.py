@@ -40,14 +40,14 @@ class Span:
     end: int
 
     @classmethod
-    def whole(cls, file: BinaryIO) -> "Span":
+    def whole(cls, file: BinaryIO) -> Span:
         size = file.seek(0, os.SEEK_END)
         return cls(_Source(file, 4 * size + 2**16), 0, size)
 
     def __len__(self) -> int:
         return self.end - self.start
 
-    def at(self, offset: int, size: int | None = None) -> "Span":
+    def at(self, offset: int, size: int | None = None) -> Span:
         """A part of what is left, by default up to the end. It consumes nothing."""
         start = self.start + offset
         end = self.end if size is None else start + size
@@ -60,7 +60,7 @@ class Span:
             raise Unparsable
         self.start += size
 
-    def take(self, size: int) -> "Span":
+    def take(self, size: int) -> Span:
         self.skip(size)
         return Span(self.source, self.start - size, self.start)
 

@@ -18,10 +18,10 @@ class Capture(msgspec.Struct, frozen=True):
     def has_time(self) -> bool:
         return self.local is not None or self.utc is not None
 
-    def with_time_of(self, other: "Capture") -> "Capture":
+    def with_time_of(self, other: Capture) -> Capture:
         return msgspec.structs.replace(self, local=other.local, utc=other.utc)
 
-    def with_place(self, latitude: float | None, longitude: float | None) -> "Capture":
+    def with_place(self, latitude: float | None, longitude: float | None) -> Capture:
         """Unchanged if that is no place. A device without a fix writes 0, 0."""
         if latitude is None or longitude is None or latitude == longitude == 0:
             return self

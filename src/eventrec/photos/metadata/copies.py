@@ -21,7 +21,7 @@ class Copies:
             for text in packet.values(COPIED):
                 record = msgspec.convert(json.loads(text), tuple[str, dict[str, str]])
                 self.photo, self.digests = record
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise BadXmp("its record of eventrec's copies is damaged") from None
 
     def untouched(self, properties: Properties) -> list[str]:

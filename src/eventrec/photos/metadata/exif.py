@@ -115,7 +115,7 @@ def _sexagesimal(parts: Any) -> float | None:
     """Degrees or hours, from those with their minutes and seconds."""
     try:
         whole, minutes, seconds = map(float, parts)
-    except (TypeError, ValueError, ZeroDivisionError):
+    except TypeError, ValueError, ZeroDivisionError:
         return None
     value = whole + minutes / 60 + seconds / 3600
     return value if 0 <= value <= 360 else None

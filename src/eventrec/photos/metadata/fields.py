@@ -32,7 +32,7 @@ def levels(value: str, field: str) -> Keyword:
     return tuple(name.replace(look_alike, separator) for name in value.split(separator))
 
 
-def keywords_in(packets: Sequence["Packet"], flat: Iterable[str]) -> list[Keyword]:
+def keywords_in(packets: Sequence[Packet], flat: Iterable[str]) -> list[Keyword]:
     """The keywords in all fields of the packets and in `flat`, each once."""
     values = {field: [v for packet in packets for v in packet.values(field)] for field in FIELDS}
     values[FLAT] += flat

@@ -39,7 +39,7 @@ class Record:
         try:
             self.added = [msgspec.convert(json.loads(x), Added) for x in packet.values(ADDED)]
             created = [msgspec.convert(json.loads(x), Created) for x in packet.values(CREATED)]
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise BadXmp("its record of eventrec's keywords is damaged") from None
         self.copies = dict(created)
 

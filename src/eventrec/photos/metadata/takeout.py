@@ -61,7 +61,7 @@ def with_takeout(capture: Capture, data: bytes) -> Capture:
     """The capture with the file's time and place. Any other JSON file changes nothing."""
     try:
         record = msgspec.json.decode(data, type=_Record, strict=False)  # times are strings
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return capture
     for place in filter(None, (record.geo_data_exif, record.geo_data)):
         capture = capture.with_place(place.latitude, place.longitude)

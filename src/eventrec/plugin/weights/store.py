@@ -95,9 +95,9 @@ def recall(key: str) -> WeightsFile | None:
     """The stored file for a backbone's name or an address, if there is one."""
     try:
         sha, origin = json.loads(_pointer(key).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise EventrecError(f"{_pointer(key)} is damaged; delete it.") from None
     if not _stored(sha).exists():
         raise EventrecError(f"The weights for {key} are gone; delete {_pointer(key)} too.")
