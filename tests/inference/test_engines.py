@@ -60,7 +60,8 @@ def test_a_converted_network_agrees_with_torch_and_is_made_once(example, monkeyp
 @pytest.mark.parametrize(
     "change",
     [
-        lambda x: torch.from_numpy(np.sqrt(x.numpy())),  # a trace keeps it as a constant
+        lambda x: torch.from_numpy(np.sqrt(x.numpy())),  # torch can't trace NumPy
+        lambda x: x if x.sum() > 0 else -x,  # nor a branch on values
         lambda x: x if len(x) > 1 else x.roll(1, 1),  # a trace keeps one branch
         lambda x: torch.special.i1(x),  # OpenVINO has no such operation
         lambda x: x.reshape(len(x), 48, 1, -1),  # a trace keeps the batch's size
@@ -92,7 +93,7 @@ def test_a_passing_failure_to_convert_leaves_nothing_behind(error, cli, example,
     forward = toy_backbone.ToyNet.forward
 
     def fail_in_tracing(network, x):
-        if torch.jit.is_tracing():
+        if torch.compiler.is_exporting():
             raise error
         return forward(network, x)
 

@@ -214,6 +214,44 @@ def test_resnets_read_the_old_checkpoint_format(depth):
         testing.check_backbone(lambda: backbone, converted)
 
 
+def save_old(saved):
+    torch.save(saved, "old.pth", _use_new_zipfile_serialization=False)
+    return Path("old.pth")
+
+
+def test_an_old_checkpoint_keeps_each_tensors_type_and_layout():
+    grid = torch.randn(4, 6)
+    state = {"whole": grid, "turned": grid.T, "part": grid[1:3, ::2], "half": grid.half()}
+    state |= {"count": torch.tensor(7), "parameter": torch.nn.Parameter(grid + 1)}
+    torch.testing.assert_close(read_weights(save_old(state)), state, atol=0, rtol=0)
+
+
+class MakesAFolder:
+    def __reduce__(self):
+        return os.mkdir, ("made",)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        ({"a": torch.ones(2), "b": MakesAFolder()}, r"holds the object \w+\.mkdir"),
+        ({"a": torch.ones(1).expand(10**6, 10**6)}, "larger than its values"),
+    ],
+    ids=["code", "huge"],
+)
+def test_an_old_checkpoint_runs_no_code_and_claims_no_memory(saved, message):
+    with pytest.raises(EventrecError, match=message):
+        read_weights(save_old(saved))
+    assert not Path("made").exists()
+
+
+def test_an_old_checkpoint_that_is_cut_short_is_refused():
+    path = save_old({"a": torch.ones(100)})
+    path.write_bytes(path.read_bytes()[:-4])
+    with pytest.raises(EventrecError, match="ends too soon"):
+        read_weights(path)
+
+
 @pytest.mark.parametrize(("name", "classes"), [("imagenet", 1000), ("places", 205)])
 def test_googlenet_reads_the_published_state_dicts_keys(name, classes):
     backbone = registry().create("backbone", f"googlenet-{name}")

@@ -74,7 +74,7 @@ class Cache:
             if limit_file.exists():
                 with suppress(ValueError):
                     self._limit = int(limit_file.read_text())
-            self._db = sqlite3.connect(self._file, WAIT_SECONDS, check_same_thread=False)
+            self._db = sqlite3.connect(self._file, timeout=WAIT_SECONDS, check_same_thread=False)
             self._db.execute("PRAGMA auto_vacuum = FULL")
             choose_journal(self._db, self._file)
             self._db.executescript(_SCHEMA)

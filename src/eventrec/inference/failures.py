@@ -8,7 +8,7 @@ from eventrec.errors import EventrecError
 _LASTING_WORDS = (
     "No conversion rule found",  # OpenVINO lacks an operation
     "shape_inference",  # the trace kept a shape that other batches don't have
-    r"\b[Tt]racer\b|\btraced\b",  # torch can't trace the network
+    r"data-dependent|\.numpy\(\) is not supported",  # torch can't trace the network
     "not implemented for|dtype|scalar type|should be the same",  # it has no half precision
 )
 

@@ -48,11 +48,10 @@ def machine() -> str:
 def convert(module: OnViews, example: Tensor) -> Converted:
     """For any batch size and, unless the network is fixed, any shape of view."""
     sides = example.shape[1:3] if module.preprocessing.fixed else (-1, -1)
+    free = dict.fromkeys([0] if module.preprocessing.fixed else [0, 1, 2], torch.export.Dim.AUTO)
     with _quiet(), torch.no_grad():
-        shape = ov.PartialShape([-1, *sides, 3])
-        # OpenVINO would trace it three times over, for a check that is weaker than ours.
-        traced = torch.jit.trace(module, example, check_trace=False, strict=False)
-        return ov.convert_model(traced, example_input=example, input=[(shape, ov.Type.u8)])
+        program = torch.export.export(module, (example,), dynamic_shapes=(free,))
+        return ov.convert_model(program, input=[(ov.PartialShape([-1, *sides, 3]), ov.Type.u8)])
 
 
 class OpenVinoEngine:

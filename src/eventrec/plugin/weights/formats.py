@@ -54,10 +54,14 @@ def read_weights(path: Path) -> State:
 def _read_torch(path: Path) -> State:
     import torch
 
+    from eventrec.plugin.weights.old_torch import read_old_torch
+
     if zipfile.is_zipfile(path):
         check_unpacked_size(path)
-    # `weights_only` admits tensors and plain containers, and runs no code from the file.
-    saved = torch.load(path, map_location="cpu", weights_only=True)
+        # `weights_only` admits tensors and plain containers, and runs no code from the file.
+        saved = torch.load(path, map_location="cpu", weights_only=True)
+    else:
+        saved = read_old_torch(path)
     return {
         name.removeprefix("module."): tensor  # DataParallel adds this prefix
         for name, tensor in saved.get("state_dict", saved).items()
