@@ -71,7 +71,7 @@ class Logistic(_Linear):
     def fit(self, rows: Rows, labels: Tensor, classes: Sequence[str], seed: int) -> Self:
         from sklearn.linear_model import LogisticRegression
 
-        solver = LogisticRegression(C=self.C, max_iter=2000, tol=1e-5)
+        solver = LogisticRegression(alpha=1 / self.C, max_iter=2000, tol=1e-5)
         x, expand = compact(rows)
         self.state = _state(_fit_solver(solver, x, labels))
         self.state["weight"] = expand(self.state["weight"])

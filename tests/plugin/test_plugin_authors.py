@@ -112,7 +112,7 @@ def test_the_classifier_is_eventrecs_model_and_works_in_a_grid_search(example, p
 def test_the_transformer_works_in_a_pipeline(photos):
     features = eventrec.PhotoFeatures(backbone="toy", encoder="fisher")
     grid = {"photofeatures__settings": [{"fisher.gaussians": n} for n in (2, 4)]}
-    search = GridSearchCV(make_pipeline(features, LogisticRegression(C=100)), grid, cv=2)
+    search = GridSearchCV(make_pipeline(features, LogisticRegression(alpha=0.01)), grid, cv=2)
     column = np.array(photos[0], dtype=str)[:, None]
     assert search.fit(column, photos[1]).best_score_ > 0.7
     with pytest.raises(eventrec.EventrecError, match=r"gone\.jpg can't be read"):

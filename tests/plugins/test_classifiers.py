@@ -84,7 +84,7 @@ def test_the_streaming_svm_matches_svc_and_reads_a_block_at_a_time(
 @SHAPES
 def test_logistic_matches_scikit_learn(classes, width, on_disk):
     x, y, test, _ = problem(classes, width)
-    wanted = LogisticRegression(C=10, tol=1e-8).fit(x.astype(float), y).predict_proba(test)
+    wanted = LogisticRegression(alpha=0.1, tol=1e-8).fit(x.astype(float), y).predict_proba(test)
     got = scores(linear.Logistic(C=10), on_disk(x), y, test).softmax(1)
     np.testing.assert_allclose(got, wanted, atol=2e-3)
 
@@ -179,7 +179,7 @@ def test_calibration_error_matches_scikit_learns_curve():
     random = np.random.default_rng(0)
     confidence = random.random(500)
     right = random.random(500) < confidence**2
-    gaps = np.abs(np.subtract(*calibration_curve(right, confidence, n_bins=10)))
+    gaps = np.abs(np.subtract(*calibration_curve(right, confidence, n_bins=10, strategy="uniform")))
     wanted = gaps @ np.histogram(confidence, 10, (0, 1))[0] / 500
     assert calibration_error(confidence, right) == pytest.approx(wanted)
 
