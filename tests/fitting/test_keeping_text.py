@@ -18,6 +18,7 @@ from eventrec.fitting.finetuning.schedule import make_text_schedule
 from eventrec.inference.hardware import Hardware
 from eventrec.recipes.recipe import FineTune
 from eventrec.tensors import inside
+from eventrec_classifiers.text_prior import TextPrior
 
 EXACT = {"precision": "float32", "device": "cpu"}
 
@@ -176,6 +177,21 @@ def test_a_comparison_scores_it_as_a_run_does(siglip, example):
     results = eventrec.compare(example, cells, **EXACT).results
     wanted = [eventrec.run(example, recipe, **EXACT).evaluation.map for recipe in recipes]
     assert [result.map.value for result in results] == pytest.approx(wanted)
+
+
+def test_the_classifiers_settings_are_chosen_on_photos_that_the_network_has_not_seen(
+    siglip, example, monkeypatch
+):
+    fit, searched = TextPrior.fit, []
+
+    def record(classifier, rows, *others):
+        if classifier.C is None:
+            searched.append(len(rows))
+        return fit(classifier, rows, *others)
+
+    monkeypatch.setattr(TextPrior, "fit", record)
+    eventrec.fit(example, tuning(siglip, hold_out=0.25), **EXACT)
+    assert searched == [45, 15]  # the classifier that it is trained under, and then the model's
 
 
 def test_a_network_with_nothing_to_train_is_refused(example):

@@ -1,5 +1,6 @@
 """Fitting a classifier, and calibrating its scores out of fold."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -56,7 +57,8 @@ def fit_calibrated(
     out_of_fold = []
     with progress("Fitting the classifier", len(folds) + 1) as advance:
         classifier = make()
-        if isinstance(classifier, SearchesSettings) and (sample := _search_sample(task)):
+        sample = _unseen_sample(task) or _search_sample(task)
+        if sample and isinstance(classifier, SearchesSettings):
             classifier = fit(classifier, rows.take(sample), labels[sample]).settled()
         classifier = fit(classifier, rows, labels)
         for held_out in folds:
@@ -81,6 +83,19 @@ def calibrate_probabilities(classifier: Any, rows: FileRows, task: Task) -> Cali
     unseen = sorted(task.unseen)
     scores = classifier.scores(rows.take(unseen).matrix())
     return CalibratedClassifier(classifier, fit_temperature(scores, task.labels[unseen]))
+
+
+def _unseen_sample(task: Task) -> list[int] | None:
+    """The rows that a search may trust after fine-tuning, if they are enough to search on.
+
+    The others are too easy, even when a fold holds them out. They stand in only for a class that
+    has no unseen row.
+    """
+    labels = task.labels.tolist()
+    unseen = Counter(labels[row] for row in task.unseen)
+    if max(unseen.values(), default=0) < 2:
+        return None
+    return [row for row, label in enumerate(labels) if row in task.unseen or label not in unseen]
 
 
 def _search_sample(task: Task) -> list[int] | None:

@@ -65,7 +65,7 @@ class FineTune(msgspec.Struct):
     # The share of the photos that only calibrate the scores; by default the schedule's.
     hold_out: Annotated[float, msgspec.Meta(ge=0, le=0.5)] | None = None
     # For a network that keeps its text: the share of each weight's change that is kept.
-    mix: Annotated[float, msgspec.Meta(gt=0, le=1)] | None = None
+    mix: Annotated[float, msgspec.Meta(gt=0, le=1)] = 1.0
     # These two don't change the result.
     micro_batch: Count | None = None
     checkpoint_seconds: Annotated[float, msgspec.Meta(ge=0)] = 180

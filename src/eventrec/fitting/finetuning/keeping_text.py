@@ -1,7 +1,7 @@
 """Fine-tuning that leaves a network's vectors comparable with its texts.
 
 The last layers are trained under a classifier that was fitted, with the class names, to the frozen
-network. Their weights are then moved part of the way back, as in WiSE-FT (Wortsman et al.).
+network. Their weights can then be moved part of the way back, as in WiSE-FT (Wortsman et al.).
 """
 
 import tempfile

@@ -60,7 +60,7 @@ class Job:
         about = asdict(schedule) | {"seed": self.seed, "from_sha256": backbone.sha256}
 
         def run_schedule(learner: Learner, samples: Samples) -> None:
-            log.info("%s: %s of %d crops.", title, counted(schedule.steps, "step"), schedule.batch)
+            log.info("%s: %s of %d photos.", title, counted(schedule.steps, "step"), schedule.batch)
             about["loss"] = train(learner, samples, schedule, self.settings, checkpoint, title)
             log.info("Fine-tuned %s to a training loss of %.3f.", backbone.name, about["loss"])
 

@@ -11,7 +11,7 @@ MOMENTUM, RATE = 0.9, 1e-3
 PAPER_BATCH, MOST_STEPS = 256, 12_000
 AUTO_EPOCHS, LABEL_SMOOTHING = 30, 0.1
 AUTO_HOLD_OUT, MOST_HELD_OUT = 0.15, 400
-TEXT_EPOCHS, TEXT_BATCH, TEXT_RATE, TEXT_MIX = 5, 32, 2e-5, 0.5
+TEXT_EPOCHS, TEXT_BATCH, TEXT_RATE = 5, 32, 3e-5
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def make_text_schedule(settings: FineTune, photos: int, layers: Layers) -> Sched
         dropout=settings.dropout,
         weight_decay=settings.weight_decay,
         frozen=tuple(frozen[-1:]),
-        mix=settings.mix or TEXT_MIX,
+        mix=settings.mix,
     )
 
 
