@@ -314,6 +314,12 @@ def test_fit_leaves_a_callers_torchrun_job_and_process_group_alone(example):
     assert [Path(f"rank{rank}").read_text() for rank in (0, 1)] == ["2", "2"]
 
 
+def test_the_process_ends_with_its_own_last_message(example):
+    command = [sys.executable, "-m", "eventrec", *TUNE, example, "--steps", "1"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines()[-1].startswith("Next: ")
+
+
 def test_a_killed_run_resumes_to_the_same_weights(example, cli):
     flags = [*TUNE, str(example), "--steps", "120", "--batch", "8"]
     command = [sys.executable, "-m", "eventrec", *flags, "--set", "finetune.checkpoint_seconds=0"]

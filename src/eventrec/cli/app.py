@@ -102,7 +102,9 @@ def program() -> None:
     try:
         main()
     finally:
-        gc.freeze()  # so that they aren't collected one by one
+        # Torch loads Triton to train or convert a network. It would report its objects as leaks.
+        if "triton" not in sys.modules:
+            gc.freeze()  # so that they aren't collected one by one
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
