@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ import tifffile
 import torch
 from PIL import Image, ImageColor
 
+from eventrec.fitting.finetuning import loop
 from eventrec.photos.metadata.xmp import Packet
 
 EVENTREC = [sys.executable, "-m", "eventrec"]
@@ -108,3 +110,18 @@ def tagged(folder="p", field="dc:subject"):
 
 
 needs_exiftool = pytest.mark.skipif(not shutil.which("exiftool"), reason="needs ExifTool")
+
+
+@contextmanager
+def interrupted_after(last_step):
+    """Expects fine-tuning in the block, and stops it once that step's checkpoint is written."""
+    write = loop.write_checked
+
+    def write_and_stop(path, kind, version, step, state):
+        write(path, kind, version, step, state)
+        if step == last_step:
+            raise KeyboardInterrupt
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop, "write_checked", write_and_stop)
+        yield

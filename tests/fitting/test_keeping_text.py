@@ -19,6 +19,7 @@ from eventrec.inference.hardware import Hardware
 from eventrec.recipes.recipe import FineTune
 from eventrec.tensors import inside
 from eventrec_classifiers.text_prior import TextPrior
+from helpers import interrupted_after
 
 EXACT = {"precision": "float32", "device": "cpu"}
 
@@ -154,16 +155,9 @@ def test_the_network_is_reused_until_a_class_is_renamed(siglip, data, cli):
     assert "Fine-tuned" in cli(*run).err
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(siglip, example, monkeypatch, caplog):
-    recipe, write = tuning(siglip, checkpoint_seconds=0), loop.write_checked
-
-    def write_and_stop(path, kind, version, step, state):
-        write(path, kind, version, step, state)
-        if step == 2:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "write_checked", write_and_stop)
+def test_an_interrupted_run_resumes_to_the_same_weights(siglip, example, caplog):
+    recipe = tuning(siglip, checkpoint_seconds=0)
+    with interrupted_after(2):
         changes(example, recipe, cache=True)
     with caplog.at_level("INFO", "eventrec"):
         resumed = changes(example, recipe, cache=True)

@@ -10,9 +10,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import eventrec
-from eventrec.fitting.finetuning import loop
 from eventrec_oscnn.sequential import TappedSequential
-from helpers import painted_set
+from helpers import interrupted_after, painted_set
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 sys.path.append(str(Path(__file__).parents[2]))
@@ -136,16 +135,9 @@ def test_fine_tuning_reaches_the_cpus_weights(example):
 
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
-def test_interrupted_fine_tuning_resumes_to_the_same_weights(precision, example, monkeypatch):
-    unbroken, write = tuned(example, "a", precision=precision), loop.write_checked
-
-    def write_and_stop(path, kind, version, step, state):
-        write(path, kind, version, step, state)
-        if step == 3:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(loop, "write_checked", write_and_stop)
+def test_interrupted_fine_tuning_resumes_to_the_same_weights(precision, example):
+    unbroken = tuned(example, "a", precision=precision)
+    with interrupted_after(3):
         tuned(example, "b", precision=precision, cache=True, checkpoint_seconds=0)
     resumed = tuned(example, "b", precision=precision, cache=True)
     torch.testing.assert_close(resumed, unbroken, atol=0, rtol=0)

@@ -36,11 +36,8 @@ class Learner(nn.Module):
         probe: Sample,
     ):
         super().__init__()
-        self.preprocessing, self.hardware, self.schedule = (
-            backbone.preprocessing,
-            hardware,
-            schedule,
-        )
+        self.preprocessing = backbone.preprocessing
+        self.hardware, self.schedule = hardware, schedule
         self.from_descriptors = probe.inputs.is_floating_point()
         if self.from_descriptors and isinstance(backbone, HasTail):
             self.body = backbone.tail(schedule.frozen[0], weights).eval().to(hardware.device)
