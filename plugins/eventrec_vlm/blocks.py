@@ -62,8 +62,8 @@ class Attention(nn.Module):
     def __init__(self, shape: Shape, causal: bool):
         super().__init__()
         self.heads, self.causal, width = shape.num_attention_heads, causal, shape.hidden_size
-        self.k_proj, self.v_proj = nn.Linear(width, width), nn.Linear(width, width)
-        self.q_proj, self.out_proj = nn.Linear(width, width), nn.Linear(width, width)
+        self.k_proj, self.v_proj = Dense(width, width), Dense(width, width)
+        self.q_proj, self.out_proj = Dense(width, width), Dense(width, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         query, key, value = (
@@ -78,13 +78,20 @@ class Attention(nn.Module):
 class Mlp(nn.Module):
     def __init__(self, shape: Shape):
         super().__init__()
-        self.fc1 = nn.Linear(shape.hidden_size, shape.intermediate_size)
-        self.fc2 = nn.Linear(shape.intermediate_size, shape.hidden_size)
+        self.fc1 = Dense(shape.hidden_size, shape.intermediate_size)
+        self.fc2 = Dense(shape.intermediate_size, shape.hidden_size)
         self.activation = ACTIVATIONS[shape.hidden_act]
 
     def forward(self, tokens: Tensor) -> Tensor:
         result: Tensor = self.fc2(self.activation(self.fc1(tokens)))
         return result
+
+
+class Dense(nn.Linear):
+    """Its weights come from a file. Drawing them, even on the meta device, imports SymPy."""
+
+    def reset_parameters(self) -> None:
+        pass
 
 
 class Table(nn.Module):

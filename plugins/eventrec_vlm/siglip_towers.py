@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from eventrec.plugin import load_weights
-from eventrec_vlm.blocks import Encoder, Mlp, Shape, Table
+from eventrec_vlm.blocks import Dense, Encoder, Mlp, Shape, Table
 from eventrec_vlm.layers import POOLED, TOKENS
 
 
@@ -79,7 +79,7 @@ class TextTower(nn.Module):
                 {"token_embedding": tokens, "position_embedding": positions}
             )
             self.encoder, self.final_layer_norm = Encoder(shape), shape.norm()
-            self.head = nn.Linear(width, shape.projection_size or width)
+            self.head = Dense(width, shape.projection_size or width)
         _fill(self, "text_model.", weights)
 
     def forward(self, ids: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -231,3 +232,25 @@ def test_cache_commands(cli, example):
     assert unit == "kB" and 400 < float(size) <= 500  # it evicts no more than it must
     assert "Entries  0\n" in cli("cache", "clear").out
     assert "of 500.0 kB" in cli("cache").out
+
+
+ENDING = """
+import atexit, sys
+from eventrec.cli import app
+
+def main():
+    atexit.register(print, "tidied", end="")
+    {}
+
+app.main = main
+app.program()
+"""
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("pass", 0), ("sys.exit(2)", 2), ("sys.exit('no')", 1), ("1 / 0", 1)]
+)
+def test_the_quick_exit_keeps_the_status_the_output_and_libraries_handlers(ending, status):
+    command = [sys.executable, "-c", ENDING.format(ending)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (status, "tidied")

@@ -295,3 +295,18 @@ def test_a_stream_that_gives_nonsense_stops_the_job_before_anything_is_cached(
         patch.setattr(OpenVinoEngine, "_run", second_is_broken)
         assert "run this again" in cli(*asked, "--output", "f.npz", code=1).err
     assert "the network ran on 30" in cli(*asked, "--output", "f.npz").err
+
+
+def test_one_photo_gets_every_core_and_the_same_features(example, monkeypatch):
+    def counting(self, views):
+        streams.append(len(self.requests))
+        return run(self, views)
+
+    photos, recipe = sorted(example.glob("val/*/00.jpg")), make_recipe(backbone="toy")
+    monkeypatch.setattr("eventrec.inference.openvino.engine._streams", lambda: 2)
+    together = features(photos, recipe, precision="float32")
+    run, streams = OpenVinoEngine._run, []
+    monkeypatch.setattr(OpenVinoEngine, "_run", counting)
+    alone = features(photos[:1], recipe, precision="float32")
+    np.testing.assert_allclose(alone, together[:1], atol=1e-6)
+    assert streams == [1]

@@ -1,5 +1,6 @@
 """The `eventrec` program: its commands, and how it reports messages and mistakes."""
 
+import atexit
 import gc
 import io
 import logging
@@ -99,12 +100,21 @@ def _run(arguments: Sequence[str]) -> None:
 def program() -> None:
     """`main`, as a process of its own. Torch's many objects make Python slow to start and end."""
     gc.set_threshold(200_000)
+    status: int | str = 1
+
+    @atexit.register  # before any library that a command loads, so their handlers run first
+    def leave_without_freeing_objects() -> None:
+        if isinstance(status, int):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
+
     try:
         main()
-    finally:
-        # Torch loads Triton to train or convert a network. It would report its objects as leaks.
-        if "triton" not in sys.modules:
-            gc.freeze()  # so that they aren't collected one by one
+        status = 0
+    except SystemExit as ending:
+        status = ending.code or 0
+        raise
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -282,7 +282,7 @@ def weights_cache() -> AbstractContextManager[Cache]:
     """For what is made from weights: checksums, engines, text embeddings. Every job uses it."""
     with suppress(OSError):
         cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    return closing(Cache(cache_folder() / CONVERTED, quiet=True))
+    return closing(Cache((cache_folder() / CONVERTED).resolve(), quiet=True))
 
 
 @contextmanager

@@ -66,12 +66,14 @@ class Extractor:
         self.side = max(decode_side(views, each) for each in inputs)
         self.preview_side = max(needed_side(views, each) for each in inputs)
         self.hashes_raw_files = True  # without that, a new one is not cached
+        self._has_one_view = False
         self.started = time.monotonic()
         self.network_runs = 0  # photos that the cache didn't have
         self.settings = {backbone: self._describe(backbone) for backbone in backbones}
 
     def batches(self, paths: Sequence[Source]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
+        self._has_one_view = len(paths) == 1 and self.views == "single"
         budget = self.backbones[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
@@ -142,8 +144,10 @@ class Extractor:
 
     def _forward(self, photos: list[Photo], backbone: LoadedBackbone) -> Maps:
         maps: Maps = {layer: [] for layer in backbone.layers}
+        runner = backbone.runner
+        engine = runner.open_engine_for_one_view() if self._has_one_view else runner.open_engine()
         for group in zip(*(photo.views[backbone] for photo in photos), strict=True):
-            results = backbone.runner.open_engine()(torch.cat(group))
+            results = engine(torch.cat(group))
             for layer, result in zip(backbone.layers, results, strict=True):
                 if not result.isfinite().all():
                     raise EventrecError(

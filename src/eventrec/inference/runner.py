@@ -70,6 +70,17 @@ class Runner:
         self.conversion.release()
         return engine
 
+    @once
+    def open_engine_for_one_view(self) -> Engine:
+        """It gives the view every core. The usual engine shares them among the views of a batch."""
+        precision, engine = self.choose_precision(), None
+        if self._uses_openvino(precision):
+            engine = self.conversion.load(precision, self.int8_ranges, one_stream=True)
+        if engine is None:
+            return self.open_engine()
+        self.conversion.release()
+        return engine
+
     def quantised_on(self, sample: str, views: Callable[[], Sequence[Tensor]]) -> Runner:
         """A runner with int8 ranges from these batches of views, for which `sample` is a name."""
         if not self._uses_openvino("int8"):

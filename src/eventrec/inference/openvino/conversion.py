@@ -34,27 +34,42 @@ class Conversion:
         self._tried = False
         self._converted: Any = None
 
+    def load(
+        self, precision: Precision, int8_ranges: State, one_stream: bool = False
+    ) -> Engine | None:
+        """What `compile` made in an earlier job, or None."""
+        from eventrec.inference.openvino.engine import OpenVinoEngine
+
+        with weights_cache() as cache:
+            if kept := cache.get_file(self._key(precision, int8_ranges)):
+                with suppress(RuntimeError):  # made on a machine that only looks like this one
+                    return OpenVinoEngine.load(kept, precision, one_stream)
+        return None
+
     def compile(self, precision: Precision, int8_ranges: State) -> Engine | None:
         """None if the network can't be converted exactly."""
-        from eventrec.inference.openvino.engine import OpenVinoEngine, machine
+        from eventrec.inference.openvino.engine import OpenVinoEngine
         from eventrec.inference.openvino.int8 import quantise
 
-        ranges = checksum("", int8_ranges) if precision == "int8" else None
-        key = self.network.key("engine", machine(), self.network.layers, precision, ranges)
+        if kept := self.load(precision, int8_ranges):
+            return kept
+        # int8 has its own check, which is enough for a network that is known to convert.
+        is_known = precision == "int8" and self.network.shipped_maps is not None
+        converted = self._convert_and_check(check=False) if is_known else self._convert()
+        if converted is None:
+            return None
+        if precision == "int8":
+            converted = quantise(converted.clone(), int8_ranges)
+        engine = OpenVinoEngine.compile(converted, precision)
         with weights_cache() as cache:
-            if kept := cache.get_file(key):
-                with suppress(RuntimeError):  # made on a machine that only looks like this one
-                    return OpenVinoEngine.load(kept, precision)
-            # int8 has its own check, which is enough for a network that is known to convert.
-            is_known = precision == "int8" and self.network.shipped_maps is not None
-            converted = self._convert_and_check(check=False) if is_known else self._convert()
-            if converted is None:
-                return None
-            if precision == "int8":
-                converted = quantise(converted.clone(), int8_ranges)
-            engine = OpenVinoEngine.compile(converted, precision)
-            cache.put_file(key, engine.export())
+            cache.put_file(self._key(precision, int8_ranges), engine.export())
         return engine
+
+    def _key(self, precision: Precision, int8_ranges: State) -> bytes:
+        from eventrec.inference.openvino.engine import machine
+
+        ranges = checksum("", int8_ranges) if precision == "int8" else None
+        return self.network.key("engine", machine(), self.network.layers, precision, ranges)
 
     def measure_int8_ranges(self, sample: str, views: Callable[[], Sequence[Tensor]]) -> State:
         """On batches of views, for which `sample` is a name. Empty if it can't be converted."""

@@ -55,22 +55,26 @@ def convert(module: OnViews, example: Tensor) -> Converted:
 
 
 class OpenVinoEngine:
-    def __init__(self, compiled: Any, precision: Precision, memory: object = None):
+    def __init__(self, compiled: Any, precision: Precision, streams: int, memory: object = None):
         self._memory = memory  # that `compiled` reads its weights from
         self.compiled = compiled
-        self.requests = [compiled.create_infer_request() for _ in range(_streams())]
+        self.requests = [compiled.create_infer_request() for _ in range(streams)]
         self._in_use = threading.Lock()  # a request holds one batch's input and output
         self._streams_agree = len(self.requests) == 1
         self.dtype = torch.bfloat16 if precision == "bfloat16" else torch.float32
 
     @classmethod
     def compile(cls, network: Converted, precision: Precision) -> Self:
-        return cls(_core.compile_model(network, "CPU", _settings(precision)), precision)
+        streams = _streams()
+        compiled = _core.compile_model(network, "CPU", _settings(precision, streams))
+        return cls(compiled, precision, streams)
 
     @classmethod
-    def load(cls, path: Path, precision: Precision) -> Self:
+    def load(cls, path: Path, precision: Precision, one_stream: bool) -> Self:
         mapped = ov.Tensor(np.memmap(path, np.uint8, "c"), shared_memory=True)
-        return cls(_core.import_model(mapped, "CPU", _settings(precision)), precision, mapped)
+        streams = 1 if one_stream else _streams()
+        compiled = _core.import_model(mapped, "CPU", _settings(precision, streams))
+        return cls(compiled, precision, streams, mapped)
 
     def export(self) -> memoryview:
         """What `load` reads from a file."""
@@ -116,13 +120,13 @@ def _streams() -> int:
     return min(threads, max(2, threads // 4))
 
 
-def _settings(precision: Precision) -> dict[str, Any]:
+def _settings(precision: Precision, streams: int) -> dict[str, Any]:
     if precision == "int8":  # for the layers that stay in floating point
         precision = fastest_float(torch.device("cpu"))
     return {
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-        "NUM_STREAMS": _streams(),
+        "NUM_STREAMS": streams,
         "ENABLE_CPU_PINNING": False,  # the decoding threads share these cores
     }
 
