@@ -1,14 +1,15 @@
-"""Nearest neighbours and k-means, which don't use faiss."""
+"""Nearest neighbours and k-means, which use faiss only on a GPU."""
 
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import pytest
 import torch
 from sklearn.cluster import KMeans
 from torch.nn import functional as F
 
-from eventrec import neighbours
+from eventrec import gpu_neighbours, neighbours
 
 
 def drawn(*shape, seed=0):
@@ -64,5 +65,45 @@ assert "faiss" not in sys.modules
 """
 
 
-def test_no_job_imports_faiss_whose_openmp_clashes_with_torchs(example):
+def test_no_job_on_a_cpu_imports_faiss_whose_openmp_clashes_with_torchs(example):
     subprocess.run([sys.executable, "-c", JOBS, example], check=True)
+
+
+ON_A_PRETENDED_GPU = """
+import faiss, inspect, torch
+from eventrec import gpu_neighbours, neighbours
+
+def knn_gpu(resources, queries, known, count, *, metric, device, **limits):
+    signature.bind(resources, queries, known, count, metric=metric, device=device, **limits)
+    devices.append(device)
+    return faiss.knn(queries, known, count, metric)
+
+def results():
+    return *neighbours.nearest(rows[:100], rows, 5), neighbours.kmeans(rows, 7, 5, seed=0)
+
+torch.manual_seed(0)
+rows, devices, gpu_neighbours.LEAST_WORK = torch.randn(500, 8), [], 0
+wanted, signature = results(), inspect.signature(faiss.knn_gpu)
+torch.cuda.get_device_capability = lambda _: (9, 0)
+if not faiss.get_num_gpus():
+    gpu_neighbours.use_gpu(1)
+    torch.testing.assert_close(results(), wanted)
+
+faiss.knn_gpu, gpu_neighbours._resources = knn_gpu, object
+gpu_neighbours.use_gpu(1)
+torch.testing.assert_close(results(), wanted)
+assert devices == [1] * 6
+"""
+
+
+@pytest.mark.skipif(not find_spec("faiss"), reason="needs faiss")
+def test_faiss_finds_the_same_neighbours_and_centres():
+    """Its search for CPUs stands in for the one for GPUs."""
+    subprocess.run([sys.executable, "-c", ON_A_PRETENDED_GPU], check=True)
+
+
+@pytest.mark.parametrize("capability", [(6, 1), (10, 0), (12, 0)])
+def test_faiss_gets_no_gpu_that_it_has_no_kernels_for(capability, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    gpu_neighbours.use_gpu(0)
+    assert gpu_neighbours._gpu is None

@@ -1,13 +1,14 @@
-"""Nearest neighbours and k-means, on the CPU. Importing this doesn't load torch.
+"""Nearest neighbours and k-means. Importing this doesn't load torch.
 
-They use torch and NumPy, because faiss brings a second OpenMP library, which crashes the process on
-macOS and Windows. Only this module may import faiss, and only on Linux.
+Large searches go to a GPU if there is one. The others use torch and NumPy.
 """
 
 from __future__ import annotations
 
 import math
 from typing import TYPE_CHECKING
+
+from eventrec import gpu_neighbours
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -27,6 +28,8 @@ def nearest(queries: Tensor, known: Tensor, count: int) -> tuple[Tensor, Tensor]
     import torch
 
     count = min(count, len(known))
+    if found := gpu_neighbours.search(queries, known, count, "product"):
+        return found
     if len(known) > BLOCK_ROWS:
         parts = [nearest(queries, part, count) for part in known.split(BLOCK_ROWS)]
         products, kept = _largest(torch.cat([products for products, _ in parts], 1), count)
@@ -116,6 +119,8 @@ def _nearest_centres(rows: Tensor, centres: Tensor) -> Tensor:
     """(N,), by Euclidean distance. The least |x - c|^2 is at the greatest x.c - |c|^2 / 2."""
     import torch
 
+    if found := gpu_neighbours.search(rows, centres, 1, "distance"):
+        return found[1][:, 0]
     # In NumPy, whose argmax is vectorised.
     axes, offsets = centres.numpy().T, 0.5 * centres.square().sum(1).numpy()
     chosen = []

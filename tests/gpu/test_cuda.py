@@ -10,6 +10,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import eventrec
+from eventrec import gpu_neighbours
+from eventrec.inference.hardware import Hardware
+from eventrec.plugin import nearest
 from eventrec_oscnn.sequential import TappedSequential
 from helpers import interrupted_after, painted_set
 
@@ -165,3 +168,13 @@ def test_fine_tuning_that_keeps_the_text_gives_the_cpus_scores(backbone, example
     )
     photos = sorted(example.glob("val/*/00.jpg"))
     np.testing.assert_allclose(scores(on_gpu, photos), scores(on_cpu, photos), atol=0.02)
+
+
+def test_faiss_finds_the_cpus_neighbours():
+    pytest.importorskip("faiss")
+    rows = torch.randn(20_000, 64, generator=torch.Generator().manual_seed(0))
+    Hardware.choose("cpu", "auto")
+    wanted, _ = nearest(rows[:2000], rows, 5)
+    Hardware.choose("cuda", "auto")
+    found, _ = gpu_neighbours.search(rows[:2000], rows, 5, "product")
+    torch.testing.assert_close(found, wanted, atol=1e-3, rtol=0)

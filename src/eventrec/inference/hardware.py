@@ -12,6 +12,7 @@ from typing import Self, cast
 import torch
 
 from eventrec.errors import UsageError, explain_gpu_memory, reason, unknown
+from eventrec.gpu_neighbours import use_gpu
 from eventrec.recipes.recipe import Precision
 from eventrec.terminal import log
 
@@ -32,6 +33,7 @@ class Hardware:
         chosen = open_device("cpu" if (device, precision) == ("auto", "int8") else device)
         if precision == "int8" and chosen.type != "cpu":
             raise UsageError("int8 runs on the CPU only; drop --precision or --device.")
+        use_gpu(chosen.index if chosen.type == "cuda" else None)
         if precision != "auto":
             return cls(chosen, cast(Precision, precision))
         if usual == "float32" or (usual == "int8" and chosen.type == "cpu"):
