@@ -41,6 +41,7 @@ def _commands(data: Path, out: Path) -> dict[str, tuple[object, ...]]:
         "`predict`": ("predict", data, *model, "--output", out / "all.csv"),
         "`predict --explain`": ("predict", data, *model, "--explain", "--output", out / "x.jsonl"),
         "`extract`": ("extract", data, *model, "--output", out / "all.npz"),
+        "`export`": ("export", out, "--output", out / "model.onnx"),
         "`cache`": ("cache",),
     }
 

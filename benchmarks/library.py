@@ -7,7 +7,7 @@ import csv
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import psutil
@@ -16,7 +16,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 import eventrec
-from benchmarks.archive import make_photos
+from benchmarks.archive import ALBUM, make_photos
 from benchmarks.bench import EVENTREC, Bench, Row, process, timed
 from eventrec.fitting.extract import pipeline_of
 from eventrec.inference.options import RunOptions
@@ -26,39 +26,67 @@ from eventrec.library.vectors import BLOCK, Block, vectors_of
 from eventrec.photos.find import LeftOut, find_photos
 
 ANSWERS, EVENTS = 200, 5
+MOST_EMBEDDED = 10_000  # photos
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     work, sources = bench.work, bench.split("train")
     make_photos(work / "all", sources, bench.archive)
     albums = sorted((work / "all").iterdir())
-    for count, photos in ((bench.archive // 10, albums[::10]), (bench.archive, [work / "all"])):
+    tenth = bench.archive // 10
+    for count, photos in (
+        (ALBUM, albums[:1]),
+        (tenth, albums[::10]),
+        (bench.archive, [work / "all"]),
+    ):
         library = work / f"{count}.sqlite"
         seconds, events = make_library(library, photos, sources)
         yield Row(f"Reading new files, without the network, {count:,}", seconds)
         model = ("--model", work / "model")
-        jobs = {
+        repeated = {
             "`scan`, unchanged": ("scan", *photos),
             "`learn`": ("learn", "--labels", ",".join(events), "--out", work / "model", "--force"),
             "`suggest`": ("suggest", *model),
             "`similar`": ("similar", sources[0]),
             "`occasions`": ("occasions", *model),
             "`labels export`": ("labels", "export"),
-            "`tag`, all new": ("tag", *photos, *model, "--no-reject"),
-            "`tag`, unchanged": ("tag", *photos, *model, "--no-reject"),
-            "`tag --remove`": ("tag", *photos, "--remove"),
         }
-        for title, arguments in jobs.items():
-            runs = 1 if title in ("`tag`, all new", "`tag --remove`") else 3
-            costs = [process(*EVENTREC, *arguments, "--library", library) for _ in range(runs)]
-            seconds, gigabytes = sorted(costs)[runs // 2]
-            yield Row(f"{title}, {count:,}", seconds, result=f"{gigabytes:.2f} GB")
+        tag, untag = ("tag", *photos, *model, "--no-reject"), ("tag", *photos, "--remove")
+        in_turn = {"`tag`, all new": tag, "`tag`, unchanged": tag, "`tag --remove`": untag}
+        if count <= MOST_EMBEDDED:
+            in_turn["`tag --embed`"] = (*tag, "--embed")
+            in_turn["`tag --remove --embed`"] = (*untag, "--embed")
+        for jobs, runs in ((repeated, 3), (in_turn, 1)):
+            for title, command in jobs.items():
+                costs = [process(*EVENTREC, *command, "--library", library) for _ in range(runs)]
+                seconds, gigabytes = sorted(costs)[runs // 2]
+                yield Row(f"{title}, {count:,}", seconds, result=f"{gigabytes:.2f} GB")
+        eventrec.scan(photos, library=library)  # since embedding has changed the files
+        for title, call in _calls(library, photos, events, work).items():
+            yield Row(f"{title}, {count:,}", timed(call)[0])
     _add_photos_without_files(library, sources, 9 * bench.archive)
     command = [sys.executable, "-m", "benchmarks.library", str(library), str(sources[0])]
     opening, *searches, gigabytes = map(float, subprocess.check_output(command).split())
     yield Row(f"Opening a search of {10 * bench.archive:,}", opening)
     for kind, seconds in zip(("photo", "known sentence", "new sentence"), searches, strict=True):
         yield Row(f"Searching them by a {kind}", seconds, result=f"{gigabytes:.2f} GB")
+
+
+def _calls(
+    library: Path, photos: Sequence[Path], events: list[str], work: Path
+) -> dict[str, Callable[[], object]]:
+    model, answers = eventrec.load(work / "model"), work / "answers.csv"
+    example = next(photos[0].rglob("*.jpg"))
+    return {
+        "`eventrec.scan`": lambda: eventrec.scan(photos, library=library),
+        "`eventrec.learn`": lambda: eventrec.learn(events, library=library),
+        "`eventrec.suggest`": lambda: eventrec.suggest(model, library=library),
+        "`eventrec.similar`": lambda: eventrec.similar(example, library=library),
+        "`eventrec.library_occasions`": lambda: eventrec.library_occasions(model, library=library),
+        "`eventrec.export_labels`": lambda: eventrec.export_labels(
+            answers, library=library, force=True
+        ),
+    }
 
 
 def make_library(
