@@ -72,8 +72,11 @@ def is_english(text: str) -> bool:
 
     def is_known(word: str) -> bool:
         stem = re.sub(r"(s|es|ists?|ers?|ing|ed)$", "", word)
-        most = 2 if word.endswith(("ing", "ics")) else 1
-        return len(tokenizer.encode(word)) <= most or len(tokenizer.encode(stem)) == 1
+        forms = [word, stem]
+        if word.endswith("ing"):  # as in "racing" and "running"
+            forms += [f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
+        most = 2 if word.endswith("ics") else 1
+        return any(len(tokenizer.encode(form)) <= most for form in forms)
 
     words = re.findall(r"[^\W\d_]+", text.lower())
     known = [word for word in words if word.isascii() and is_known(word)]

@@ -151,7 +151,22 @@ def test_clip_b32_reads_text_as_open_clip_does():
 
 
 def test_clip_says_which_names_it_can_read():
-    english = ["wedding", "balloonist", "ice skating", "a crowd waves flags", "100 metres"]
-    foreign = ["Beerdigung", "Turnen im Verein", "défilé", "婚礼", "свадьба", "bruiloft"]
+    english = [
+        "wedding",
+        "balloonist",
+        "ice skating",
+        "a crowd waves flags",
+        "100 metres",
+        "parachuting",
+    ]
+    foreign = [
+        "Beerdigung",
+        "Turnen im Verein",
+        "défilé",
+        "婚礼",
+        "свадьба",
+        "bruiloft",
+        "Fasching",
+    ]
     known = registry().create("backbone", "clip-b32").knows_words(english + foreign)
     assert known == [True] * len(english) + [False] * len(foreign)
