@@ -73,3 +73,21 @@ def test_a_screen_must_read_text(cli):
     Path("quick.toml").write_text(SLOW.replace("toy-colours", "toy"))
     done = cli("predict", "p", "--labels", "red", "--recipe", "screened.toml", code=2)
     assert "can't be a screen" in done.err
+
+
+def test_two_screens_in_a_row(cli):
+    Path("twice.toml").write_text('screen = { recipe = "screened.toml", min_score = 0.1 }\n' + SLOW)
+    eventrec.zero_shot(LABELS, "twice.toml", precision="float32").save("twice")
+    model = eventrec.load("twice")
+    networks = [stage.pipeline.backbones[0].name for stage in model.stages()]
+    assert networks == ["toy-glance", "toy-colours", "toy-colours"]
+    once = eventrec.zero_shot(LABELS, "screened.toml", precision="float32").predict("p")
+    for row, other in zip(model.predict("p"), once, strict=True):
+        assert (row.path, row.scores) == (other.path, pytest.approx(other.scores, abs=1e-5))
+    assert "passed 8 photos" in cli("tag", "p", "--model", "twice").err
+    assert tagged() == {f"{c}{n}.png": [c] for c in LABELS for n in range(4)}
+
+
+def test_a_recipe_cant_be_its_own_screen(cli):
+    Path("loop.toml").write_text('screen = { recipe = "loop.toml", min_score = 0.1 }\n' + SLOW)
+    assert "in a row" in cli("predict", "p", "--labels", "red", "--recipe", "loop.toml", code=2).err

@@ -31,8 +31,8 @@ def scan_and_score(
 
     `cut` is the least score for a label.
     """
-    screen = model.screen if reject else None
-    first = screen.model if screen else model
+    stages = model.stages(reject)
+    first = stages[0]
     with vectors_of(library, first.pipeline, left_out) as vectors:
         scanner = Scanner(library, vectors if vectors.keeps else None, left_out)
         with progress("Scanning", len(paths)) as advance:
@@ -43,8 +43,7 @@ def scan_and_score(
         readable = [photo for photo, path in by_photo.items() if path not in left_out.skipped]
         blocks = vectors.of(readable, "Scoring", by_photo)
         scored = score_blocks(first, blocks, read_answers(library), reject=reject)
-    if screen:
-        scored = rescored(library, model, scored, cut, left_out, by_photo)
+    scored = rescored(library, stages, scored, cut, left_out, by_photo)
     runs = f"{vectors.network_runs:,}" if vectors.network_runs else "none"
     log.info("Scored %s; the network ran on %s.", counted(len(scored.photos), "photo"), runs)
     return files, scored

@@ -1,6 +1,6 @@
 """A model's scores for the library's photos, under the names that its events have now."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
@@ -43,20 +43,24 @@ def score_blocks(
 
 def rescored(
     library: Library,
-    model: Model,
-    by_screen: EventScores,
+    stages: Sequence[Model],
+    by_first: EventScores,
     cut: float,
     left_out: LeftOut,
     paths: Mapping[int, Path] | None = None,
 ) -> EventScores:
-    """With the model's own scores for the photos that its screen passes."""
+    """With each later stage's own scores for the photos that its screen passes."""
+    if len(stages) == 1:
+        return by_first
+    model, (photos, events, scores) = stages[1], by_first
     assert model.screen is not None
-    photos, events, scores = by_screen
     passes = model.screen.passes(scores, cut)
     passed = list(compress(photos, passes.tolist()))
-    report_screening(len(passed))
+    if model is stages[-1]:
+        report_screening(len(passed))
     with vectors_of(library, model.pipeline, left_out) as vectors:
         exact = score_blocks(model, vectors.of(passed, "Scoring", paths), read_answers(library))
+    exact = rescored(library, stages[1:], exact, cut, left_out, paths)
     ruled_out = list(compress(photos, (~passes).tolist()))
     return EventScores(ruled_out + exact.photos, events, torch.cat([scores[~passes], exact.scores]))
 

@@ -26,15 +26,14 @@ def library_occasions(
 ) -> list[Occasion]:
     """In order of time, as of the last scan. The first two options are as for `Model.predict`."""
     cut = model.least_score(reject, min_score)
-    screen, left_out = model.screen if reject else None, left_out or LeftOut()
-    first = screen.model if screen else model
+    stages, left_out = model.stages(reject), left_out or LeftOut()
+    first = stages[0]
     with opened(library, "read") as store, vectors_of(store, first.pipeline, left_out) as vectors:
         answers, files = read_answers(store), {file.photo: file for file in listing(store)}
         photos = [photo for photo in needed_photos(store) if photo in files]
         blocks = vectors.of(photos, "Photos with no vector yet")
         scored = score_blocks(first, blocks, answers, reject=reject)
-        if screen:
-            scored = rescored(store, model, scored, cut, left_out)
+        scored = rescored(store, stages, scored, cut, left_out)
 
     def predictions() -> Iterator[Prediction]:
         decided = with_answers(scored, answers)

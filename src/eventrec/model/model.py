@@ -79,9 +79,8 @@ class Model:
         title: str = "Predicting",
     ) -> Iterator[Prediction]:
         """Predictions for exactly these files, in order, as they are made."""
-        screen = self.screen if reject else None
-        models = [self, screen.model] if screen else [self]
-        explainers = {m: Explainer(m.pipeline, m.head.widths) for m in models if explain}
+        stages = self.stages(reject)
+        explainers = {m: Explainer(m.pipeline, m.head.widths) for m in stages if explain}
         seen, left_out = set(self.fingerprints.tolist()), left_out or LeftOut()
         cut = self.least_score(reject, min_score)
 
@@ -103,11 +102,15 @@ class Model:
             score = max(scores.values())
             return Prediction(path, label, score, scores, None, known, objects, scenes, closed)
 
-        rows = score_photos(self, paths, title, screen, cut)
+        rows = score_photos(stages, paths, title, cut)
         return (predict(path, row) for row, path in zip(rows, paths, strict=True))
 
     def __repr__(self) -> str:
         return f"<Model of {listed(self.classes)}: {self.recipe}>"
+
+    def stages(self, reject: bool = True) -> list[Model]:
+        """The models that a photo may pass through: any screens, quickest first, then this one."""
+        return [*self.screen.model.stages(), self] if self.screen and reject else [self]
 
     def least_score(self, reject: bool = True, min_score: float | None = None) -> float:
         """What a label needs, with these arguments to `predict`."""

@@ -1,9 +1,9 @@
-"""From photos to a model's scores, by way of its screen if it has one."""
+"""From photos to a model's scores, by way of any screens."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import compress, islice
+from itertools import batched, islice
 from typing import TYPE_CHECKING, NamedTuple
 
 import torch
@@ -39,23 +39,22 @@ class Scored(NamedTuple):
 
 
 def score_photos(
-    model: Model, paths: Sequence[Source], title: str, screen: FittedScreen | None, cut: float
+    stages: Sequence[Model], paths: Sequence[Source], title: str, cut: float
 ) -> Iterator[Scored]:
-    """In the order of `paths`. A photo that the screen rules out has the screen's scores."""
-    with model.pipeline.cache() as cache, progress(title, len(paths)) as advance:
-        extractors = [model.pipeline.extractor(cache)]
-        if screen:
-            extractors.append(screen.model.pipeline.extractor(cache))
-            rows = _screened(model, screen, extractors, paths, cut)
-        else:
-            rows = _scored(model, extractors[0], paths)
+    """In the order of `paths`. A photo that a screen rules out has that screen's scores."""
+    first, last = stages[0], stages[-1]
+    with last.pipeline.cache() as cache, progress(title, len(paths)) as advance:
+        extractor = first.pipeline.extractor(cache)
+        rows = _scored(first, extractor, paths)
+        for model in stages[1:]:
+            rows = _rescored(model, model.pipeline.extractor(cache), paths, rows, cut)
         passed = 0
         for row in rows:
-            passed += row.by is model
+            passed += row.by is last
             advance(1)
             yield row
-    report_time(title, len(paths), extractors[-1])
-    if screen:
+    report_time(title, len(paths), extractor)
+    if first is not last:
         report_screening(passed)
 
 
@@ -63,21 +62,22 @@ def report_screening(passed: int) -> None:
     log.info("The screen passed %s on to the slower network.", counted(passed, "photo"))
 
 
-def _screened(
-    model: Model,
-    screen: FittedScreen,
-    extractors: Sequence[Extractor],
-    paths: Sequence[Source],
-    cut: float,
+def _rescored(
+    model: Model, extractor: Extractor, paths: Sequence[Source], rough: Iterator[Scored], cut: float
 ) -> Iterator[Scored]:
-    rough = _scored(screen.model, extractors[1], paths)
+    """With the model's own scores for the photos that its screen has scored and passes."""
+    screen = model.screen
+    assert screen is not None
     size = RAY_CHUNK if model.pipeline.options.ray else SCREENED_TOGETHER
-    while rows := list(islice(rough, size)):
-        passes = [bool(row.scores and screen.passes(row.scores.open, cut)) for row in rows]
-        passed = [paths[row.photo.index] for row in compress(rows, passes)]
-        exact = _scored(model, extractors[0], passed)
-        for row, is_passed in zip(rows, passes, strict=True):
-            yield next(exact) if is_passed else row
+    for batch in batched(enumerate(rough), size, strict=False):
+        passed = {
+            number: paths[number]
+            for number, (_, scores, by) in batch
+            if by is screen.model and scores and screen.passes(scores.open, cut)
+        }
+        exact = _scored(model, extractor, list(passed.values()))
+        for number, row in batch:
+            yield next(exact) if number in passed else row
 
 
 def _scored(model: Model, extractor: Extractor, paths: Sequence[Source]) -> Iterator[Scored]:

@@ -104,11 +104,13 @@ def make_recipe(
 def screen_recipe(screen: Screen) -> Recipe:
     """It must read text, so that its reading of each name can be checked."""
     base = Recipe.load(screen.recipe)
-    recipe = None if base.screen else make_recipe(base)
-    if recipe is None or not learns_from_names(recipe):
+    if base.screen and Recipe.load(base.screen.recipe).screen:
+        raise UsageError(f"{screen.recipe} can't be a screen, as only two may come in a row.")
+    recipe = make_recipe(base)
+    if not learns_from_names(recipe):
         raise UsageError(
             f"{screen.recipe} can't be a screen; that takes a recipe that reads text in every "
-            "stream, and has no screen itself."
+            "stream."
         )
     return recipe
 
