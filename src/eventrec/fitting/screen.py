@@ -32,7 +32,7 @@ def with_screen(model: Model, names: Names, fit: Callable[[Pipeline], Model]) ->
     each = zip(model.classes, agreement(model, pipeline, names), least, strict=True)
     if unread := [name for name, found, bar in each if found < bar and name != model.background]:
         log.warning(
-            "Photos are not screened, as %s doesn't understand %s; describe those in English.",
+            "%s screens no photos, as it doesn't understand %s; describe those in English.",
             *(pipeline.backbones[0].name, listed(unread)),
         )
         return model
