@@ -57,8 +57,8 @@ def rows(bench: Bench) -> Iterator[Row]:
             in_turn["`tag --embed`"] = (*tag, "--embed")
             in_turn["`tag --remove --embed`"] = (*untag, "--embed")
         for jobs, runs in ((repeated, 3), (in_turn, 1)):
-            for title, command in jobs.items():
-                costs = [process(*EVENTREC, *command, "--library", library) for _ in range(runs)]
+            for title, words in jobs.items():
+                costs = [process(*EVENTREC, *words, "--library", library) for _ in range(runs)]
                 seconds, gigabytes = sorted(costs)[runs // 2]
                 yield Row(f"{title}, {count:,}", seconds, result=f"{gigabytes:.2f} GB")
         eventrec.scan(photos, library=library)  # since embedding has changed the files
