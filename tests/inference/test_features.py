@@ -171,10 +171,10 @@ def test_an_interrupted_job_resumes(example, batches, monkeypatch):
     monkeypatch.setattr(extract, "MAX_BATCH", 10)
     recipe, run = eventrec.make_recipe(backbone="toy"), extract.Extractor._run
 
-    def stop_midway(self, photos):
+    def stop_midway(self, photos, one_view):
         if len(batches) == 2:
             raise KeyboardInterrupt
-        return run(self, photos)
+        return run(self, photos, one_view)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(extract.Extractor, "_run", stop_midway)

@@ -66,14 +66,13 @@ class Extractor:
         self.side = max(decode_side(views, each) for each in inputs)
         self.preview_side = max(needed_side(views, each) for each in inputs)
         self.hashes_raw_files = True  # without that, a new one is not cached
-        self._has_one_view = False
         self.started = time.monotonic()
         self.network_runs = 0  # photos that the cache didn't have
         self.settings = {backbone: self._describe(backbone) for backbone in backbones}
 
     def batches(self, paths: Sequence[Source]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
-        self._has_one_view = len(paths) == 1 and self.views == "single"
+        one_view = len(paths) == 1 and self.views == "single"
         budget = self.backbones[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
@@ -85,11 +84,11 @@ class Extractor:
                 group.append(photo)
                 values = len(group) * sum(tensor.numel() for tensor in photo.tensors())
                 if values >= 0.9 * budget or len(group) == MAX_BATCH:
-                    yield self._run(waiting.pop(photo.shape()))
+                    yield self._run(waiting.pop(photo.shape()), one_view)
             for shape in [s for s, g in waiting.items() if photo.index - g[0].index >= patience]:
-                yield self._run(waiting.pop(shape))
+                yield self._run(waiting.pop(shape), one_view)
         while waiting:
-            yield self._run(waiting.pop(next(iter(waiting))))
+            yield self._run(waiting.pop(next(iter(waiting))), one_view)
 
     def _photos(self, paths: Sequence[Source]) -> Iterator[Photo]:
         # A whole batch ahead, so that the network never waits for the next one to be decoded.
@@ -126,12 +125,12 @@ class Extractor:
         return self.cache.digest(path) if self.cache else sha256(path)
 
     @explain_gpu_memory()
-    def _run(self, photos: list[Photo]) -> Batch:
+    def _run(self, photos: list[Photo], one_view: bool) -> Batch:
         batch = Batch(photos, {})
         self.network_runs += len(photos) if photos[0].views else 0
         for backbone in self.backbones:
             if backbone in photos[0].views:
-                batch.maps[backbone] = self._forward(photos, backbone)
+                batch.maps[backbone] = self._forward(photos, backbone, one_view)
             else:
                 batch.maps[backbone] = {
                     layer: [
@@ -142,10 +141,10 @@ class Extractor:
                 }
         return batch
 
-    def _forward(self, photos: list[Photo], backbone: LoadedBackbone) -> Maps:
+    def _forward(self, photos: list[Photo], backbone: LoadedBackbone, one_view: bool) -> Maps:
         maps: Maps = {layer: [] for layer in backbone.layers}
         runner = backbone.runner
-        engine = runner.open_engine_for_one_view() if self._has_one_view else runner.open_engine()
+        engine = runner.open_engine_for_one_view() if one_view else runner.open_engine()
         for group in zip(*(photo.views[backbone] for photo in photos), strict=True):
             results = engine(torch.cat(group))
             for layer, result in zip(backbone.layers, results, strict=True):
