@@ -72,11 +72,12 @@ def is_english(text: str) -> bool:
 
     def is_known(word: str) -> bool:
         stem = re.sub(r"(s|es|ists?|ers?|ing|ed)$", "", word)
-        forms = [word, stem]
+        stems = [stem]
         if word.endswith("ing"):  # as in "racing" and "running"
-            forms += [f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
+            stems += [f"{stem}e", re.sub(r"(.)\1$", r"\1", stem)]
         most = 2 if word.endswith("ics") else 1
-        return any(len(tokenizer.encode(form)) <= most for form in forms)
+        has_known_stem = any(len(tokenizer.encode(each)) == 1 for each in stems)
+        return has_known_stem or len(tokenizer.encode(word)) <= most
 
     words = re.findall(r"[^\W\d_]+", text.lower())
     known = [word for word in words if word.isascii() and is_known(word)]
