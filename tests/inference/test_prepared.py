@@ -10,6 +10,7 @@ from safetensors.torch import save_file
 import eventrec
 from eventrec import make_recipe
 from eventrec.inference.hardware import cpu_has
+from eventrec.plugin import HasPreparedFile
 
 pytestmark = pytest.mark.skipif(not cpu_has("avx2"), reason="int8 is the default on x86 only")
 TOY = ("--backbone", "toy")
@@ -23,6 +24,8 @@ def published(monkeypatch, tmp_path):
     save_file(toy_backbone.ToyNet([], 0).state_dict(), weights := tmp_path / "toy.safetensors")
     monkeypatch.setattr(toy_backbone.Toy, "weights", lambda _: weights)
     monkeypatch.setattr(toy_backbone.Toy, "prepared_file", lambda *_: tmp_path / "prepared", False)
+    yield
+    HasPreparedFile._abc_caches_clear()  # else isinstance remembers that the toy had the method
 
 
 def precision(model):
