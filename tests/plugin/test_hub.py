@@ -75,6 +75,7 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", constants.DEFAULT_ETAG_TIMEOUT)
         huggingface_hub.close_session()  # so that the next one reads no_proxy
         yield SimpleNamespace(upload=upload, requests=requests)
         server.shutdown()
@@ -93,6 +94,14 @@ def test_other_weights_than_the_records_are_refused(hub):
     hub.upload({WEIGHTS: NEW})
     with pytest.raises(EventrecError, match="not the published file"):
         store.fetch("toy", record_of(OLD), sha256)
+
+
+@pytest.mark.parametrize("setting", ["HF_HUB_ETAG_TIMEOUT", "HF_HUB_DOWNLOAD_TIMEOUT"])
+def test_a_timeout_that_means_never_does_not_stop_a_download(setting, hub, monkeypatch):
+    monkeypatch.setattr(constants, setting, 10**9)
+    hub.upload({WEIGHTS: OLD})
+    assert hub_file(NAME).read_bytes() == OLD
+    assert getattr(constants, setting) == 10**9
 
 
 def test_a_later_upload_changes_nothing(hub):

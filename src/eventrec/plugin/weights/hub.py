@@ -8,7 +8,7 @@ models--OWNER--NAME/blobs/HASH                for a large file, HASH is its SHA-
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 from eventrec import files
@@ -17,7 +17,9 @@ from eventrec.plugin.weights.folder import folder_for
 from eventrec.terminal import log
 
 FILE_NAME = "model.safetensors"
-_telemetry_setting = threading.RLock()  # it is global, so threads change it in turn
+# In seconds. The client crashes on a timeout of over 24 days, which users set to mean "never".
+LONGEST_TIMEOUT = 20 * 24 * 3600
+_client_settings = threading.RLock()  # they are global, so threads change them in turn
 
 
 def hub_file(
@@ -100,7 +102,7 @@ def _copies(repository: str, name: str) -> list[Path]:
 def _download(repository: str, name: str, revision: str | None, remedy: str | None) -> Path:
     log.info("Downloading %s from huggingface.co/%s.", name, repository)
     try:
-        with without_telemetry():
+        with without_telemetry(), _with_usable_timeouts():
             return _fetch(repository, name, revision)
     except Exception as error:  # the client lets its HTTP library's own errors through
         cause = reason(error.__cause__ or error).split(". ")[0]
@@ -123,15 +125,28 @@ def _fetch(repository: str, name: str, revision: str | None) -> Path:
     return Path(hf_hub_download(repository, name, revision=revision))
 
 
-@contextmanager
-def without_telemetry() -> Iterator[None]:
+def without_telemetry() -> AbstractContextManager[None]:
     """Turn the hub client's telemetry off, also for other libraries that call it."""
+    return _with_settings(HF_HUB_DISABLE_TELEMETRY=True)
+
+
+def _with_usable_timeouts() -> AbstractContextManager[None]:
     from huggingface_hub import constants
 
-    with _telemetry_setting:
-        users_choice = constants.HF_HUB_DISABLE_TELEMETRY
-        constants.HF_HUB_DISABLE_TELEMETRY = True
+    return _with_settings(
+        HF_HUB_ETAG_TIMEOUT=min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT),
+        HF_HUB_DOWNLOAD_TIMEOUT=min(constants.HF_HUB_DOWNLOAD_TIMEOUT, LONGEST_TIMEOUT),
+    )
+
+
+@contextmanager
+def _with_settings(**settings: object) -> Iterator[None]:
+    from huggingface_hub import constants
+
+    with _client_settings:
+        users_choices = {name: getattr(constants, name) for name in settings}
+        vars(constants).update(settings)
         try:
             yield
         finally:
-            constants.HF_HUB_DISABLE_TELEMETRY = users_choice
+            vars(constants).update(users_choices)
