@@ -24,7 +24,9 @@ from eventrec.inference.network import Network
 from eventrec.inference.openvino import int8
 from eventrec.inference.openvino.conversion import Conversion
 from eventrec.inference.openvino.engine import OpenVinoEngine
+from eventrec.inference.options import RunOptions
 from eventrec.inference.views import make_views
+from eventrec.model.opening import open_pipeline
 from eventrec.plugin import Preprocessing
 from helpers import pretend_cpu
 from results import scores
@@ -310,3 +312,11 @@ def test_one_photo_gets_every_core_and_the_same_features(example, monkeypatch):
     alone = features(photos[:1], recipe, precision="float32")
     np.testing.assert_allclose(alone, together[:1], atol=1e-6)
     assert streams == [1]
+
+
+def test_a_last_part_of_one_photo_keeps_the_jobs_engine(example, monkeypatch):
+    photos = sorted(example.glob("val/*/00.jpg"))
+    extractor = open_pipeline(make_recipe(backbone="toy"), RunOptions("cpu")).extractor(None)
+    list(extractor.batches(photos[1:]))
+    monkeypatch.setattr(OpenVinoEngine, "load", None)
+    assert [len(batch.photos) for batch in extractor.batches(photos[:1])] == [1]

@@ -127,6 +127,24 @@ def test_the_key_covers_all_that_changes_a_map(data, batches):
     assert photos_run() == 1
 
 
+@pytest.mark.parametrize(("suffix", "run_again"), [("jpg", False), ("heic", True)])
+def test_a_larger_network_beside_it_reruns_a_network_only_on_heics(suffix, run_again, batches):
+    """The thumbnail is large enough for the small network only."""
+
+    def run(*backbones):
+        batches.clear()
+        streams = "".join(f"[[streams]]\nbackbone = {each}\n" for each in backbones)
+        Path("r.toml").write_text(streams)
+        eventrec.extract(f"a.{suffix}", "f.npz", "r.toml", force=True)
+        return len(batches)
+
+    small, large = "{ name = 'toy', fixed = true }", "'toy'"  # they need 56 and 64 pixels
+    Image.new("RGB", (200, 200), "red").save(f"a.{suffix}", thumbnails=[60])
+    assert run(small) == 1
+    assert run(small, large) == 1 + run_again
+    assert run(small) == run(small, large) == 0
+
+
 def test_an_unchanged_photo_is_not_read_again(model_file, example, monkeypatch):
     first = eventrec.load(model_file).predict(example / "val")
     monkeypatch.setattr(cache_module, "sha256", None)

@@ -42,6 +42,7 @@ class Photo:
     maps: dict[LoadedBackbone, Maps] = field(default_factory=dict)  # (V, H, W, C)
     views: dict[LoadedBackbone, list[Tensor]] = field(default_factory=dict)
     error: str | None = None
+    is_heif: bool = False  # known once it is decoded. Then `preview_side` decides its pixels
 
     def tensors(self) -> list[Tensor]:
         cached = [groups for maps in self.maps.values() for groups in maps.values()]
@@ -72,7 +73,8 @@ class Extractor:
 
     def batches(self, paths: Sequence[Source]) -> Iterator[Batch]:
         """Every photo once, grouped by shape and so not quite in order."""
-        one_view = len(paths) == 1 and self.views == "single"
+        # Behind a screen, a large job comes in parts. It keeps the engine that it has.
+        one_view = len(paths) == 1 and self.views == "single" and not self.network_runs
         budget = self.backbones[0].hardware.batch_values
         patience = MAX_WAIT * budget // (3 * 256 * 336)  # in photos
         waiting: dict[Hashable, list[Photo]] = {}
@@ -101,10 +103,11 @@ class Extractor:
         try:
             photo.digest = self._digest(path)
             for backbone in self.backbones:
-                if maps := self._cached(photo, backbone):
+                if maps := self._cached(photo.digest, backbone):
                     photo.maps[backbone] = maps
             if missing := [backbone for backbone in self.backbones if backbone not in photo.maps]:
                 image = self._decode(path)
+                photo.is_heif = image.format == "HEIF"
                 for backbone in missing:
                     preprocessing = backbone.component.preprocessing
                     photo.views[backbone] = make_views(image, self.views, preprocessing)
@@ -156,29 +159,35 @@ class Extractor:
                 maps[layer].append(result.unflatten(0, (len(photos), -1)))
         if self.cache and self.cache.adding and backbone.runner.cacheable:
             self.cache.put_all(
-                (self._key(photo, backbone, layer), data)
+                (self._key(photo.digest, photo.is_heif, backbone, layer), data)
                 for layer, groups in maps.items()
                 for photo, data in zip(photos, packed(groups), strict=True)
                 if photo.digest
             )
         return maps
 
-    def _cached(self, photo: Photo, backbone: LoadedBackbone) -> Maps | None:
+    def _cached(self, digest: str, backbone: LoadedBackbone) -> Maps | None:
+        """The photo's format is not known yet, so both kinds of key are tried."""
+        if not self.cache:
+            return None
         maps = {}
         for layer in backbone.layers:
-            data = self.cache.get(self._key(photo, backbone, layer)) if self.cache else None
+            keys = (self._key(digest, is_heif, backbone, layer) for is_heif in (False, True))
+            data = next(filter(None, map(self.cache.get, keys)), None)
             if not data:
                 return None
             maps[layer] = unpacked(data)
         return maps
 
-    def _key(self, photo: Photo, backbone: LoadedBackbone, layer: str) -> bytes:
-        return hashlib.sha256(f"{photo.digest} {layer} {self.settings[backbone]}".encode()).digest()
+    def _key(self, digest: str, is_heif: bool, backbone: LoadedBackbone, layer: str) -> bytes:
+        """Other formats' entries serve every recipe that has the network and decodes alike."""
+        preview_side = self.preview_side if is_heif else None
+        text = f"{digest} {preview_side} {layer} {self.settings[backbone]}"
+        return hashlib.sha256(text.encode()).digest()
 
     def _describe(self, backbone: LoadedBackbone) -> str:
-        """All that a map depends on, apart from the photo and the layer."""
-        sides = (self.side, self.preview_side)
-        pixels = (decode.VERSION, sides, self.views, backbone.component.preprocessing)
+        """All that a map depends on, apart from the photo, the layer and `preview_side`."""
+        pixels = (decode.VERSION, self.side, self.views, backbone.component.preprocessing)
         return repr((ENTRY_VERSION, backbone.key, pixels, backbone.describe_arithmetic()))
 
 

@@ -63,6 +63,7 @@ def decode(
     """Read a photo. With `short_side`, a large one may come back reduced, but never below it.
 
     A HEIC's embedded thumbnail is taken if it reaches `preview_side`, by default `short_side`.
+    The result's `format` is the file's.
     """
     with _any_error_as_broken(), open_regular(Path(path)) as file:
         return _read_or_mend(file, str(path), short_side, preview_side)
@@ -148,7 +149,7 @@ def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
     image.load()
     # After loading, since the TIFF and HEIF readers turn the photo and clear the tag themselves.
     turn = _UPRIGHT.get(_orientation(image))
-    profile = image.info.get("icc_profile")
+    profile, file_format = image.info.get("icc_profile"), image.format
 
     is_negative = isinstance(image, TiffFile) and image.is_negative
     image = _eight_bit(image)
@@ -165,7 +166,10 @@ def _convert(image: Image.Image, short_side: int | None) -> Image.Image:
     image = transform.apply(image) if transform else image.convert("RGB")
     if alpha:
         image = Image.composite(image, Image.new("RGB", image.size, "white"), alpha)
-    return image if turn is None else image.transpose(turn)
+    if turn is not None:
+        image = image.transpose(turn)
+    image.format = file_format
+    return image
 
 
 def _orientation(image: Image.Image) -> int:

@@ -31,6 +31,7 @@ class Result(msgspec.Struct):
 
     index: int
     digest: str
+    is_heif: bool
     error: str | None
     entries: list[list[bytes]]  # for each backbone and layer
     cacheable: bool
@@ -76,7 +77,7 @@ class RayExtractor(Extractor):
         with suppress(OSError):
             digest = self.cache.known_digest(path) if self.cache else None
             if digest:
-                return all(self._cached(Photo(0, digest), backbone) for backbone in self.backbones)
+                return all(self._cached(digest, backbone) for backbone in self.backbones)
         return False
 
     def _received(self, result: Result, stamped: tuple[bytes, str] | None, path: Path) -> Photo:
@@ -92,7 +93,10 @@ class RayExtractor(Extractor):
         for backbone, layers in zip(self.backbones, result.entries, strict=True):
             named = dict(zip(backbone.layers, layers, strict=True))
             photo.maps[backbone] = {layer: unpacked(data) for layer, data in named.items()}
-            entries += [(self._key(photo, backbone, layer), data) for layer, data in named.items()]
+            entries += [
+                (self._key(result.digest, result.is_heif, backbone, layer), data)
+                for layer, data in named.items()
+            ]
         if self.cache and stamped:
             self.cache.remember(stamped, photo.digest)
             if result.cacheable:
@@ -155,7 +159,9 @@ def _work(stored: Any, task: dict[str, bytes]) -> Iterator[dict[str, bytes]]:
         cacheable = all(backbone.runner.cacheable for backbone in extractor.backbones)
         for row, photo in enumerate(batch.photos):
             own = [[layer[row] for layer in backbone] for backbone in entries]
-            result = Result(indices[photo.index], photo.digest, photo.error, own, cacheable)
+            result = Result(
+                indices[photo.index], photo.digest, photo.is_heif, photo.error, own, cacheable
+            )
             yield {"result": msgspec.msgpack.encode(result)}
 
 
