@@ -1,5 +1,6 @@
 """python -m benchmarks DATA: prints a Markdown table, a row as each is measured."""
 
+import compileall
 import tempfile
 from importlib import import_module
 from pathlib import Path
@@ -37,6 +38,9 @@ def main(
     """Time eventrec and the alternatives side by side. Models are fitted through your cache."""
     if unknown := set(only or ()) - set(GROUPS):
         raise typer.BadParameter(f"there is no group named {min(unknown)}")
+    # As pip did for the alternatives. With PYTHONDONTWRITEBYTECODE set, each process would do it.
+    for folder in ("src", "plugins"):
+        compileall.compile_dir(Path(__file__).parents[1] / folder, quiet=1)
     print(hardware(), "\n\n| Work | Against | eventrec | Theirs | Ratio | Result |", sep="")
     print("|---" * 6 + "|")
     for group in only or GROUPS:
