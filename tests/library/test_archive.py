@@ -94,6 +94,7 @@ def assert_same(*files):
 
 def test_a_local_ray_gives_the_same_scores_and_fills_the_cache(cli, data, model_file):
     (data / "val/broken.jpg").write_text("no")
+    clouds(0, (400, 300)).save(data / "val/phone.heic", thumbnails=[200])
     job = ["predict", str(data), "--model", str(model_file), "--output"]
     child, started = psutil.Popen([*EVENTREC, *job, "ray.jsonl", "--ray"]), set()
     while child.poll() is None:
