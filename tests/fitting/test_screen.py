@@ -2,10 +2,19 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
+import torch
 import toy_colours
+from PIL import ImageColor
+from safetensors.torch import save_file
+from sklearn.linear_model import Ridge
 
 import eventrec
+from eventrec.fitting import translation
+from eventrec.inference.prepared import read_prepared
+from eventrec.plugin import HasPreparedFile
+from eventrec_vlm import published
 from helpers import paint, painted_set, tagged
 
 SLOW = '[[streams]]\nbackbone = "toy-colours"\n'
@@ -56,6 +65,54 @@ def test_a_name_that_the_screen_cant_read_keeps_its_photos(cli):
     done = cli("predict", "p", "--labels", "red,blau", "--recipe", "screened.toml")
     assert "doesn't understand blau" in done.err
     assert done.out.count("blau  ") == 4
+
+
+@pytest.fixture
+def translated(monkeypatch, tmp_path):
+    """Both toys have weights, and the quick one has a map from the other's embeddings."""
+    for number, toy in enumerate((toy_colours.Colours, toy_colours.Glance)):
+        save_file({"unused": torch.tensor(number)}, file := tmp_path / f"{number}.safetensors")
+        monkeypatch.setattr(toy, "weights", lambda _, file=file: file)
+    monkeypatch.setattr(toy_colours.Glance, "prepared_file", lambda *_: tmp_path / "map", False)
+    HasPreparedFile._abc_caches_clear()  # isinstance remembers whether a class had the method
+    texts = [f"{colour} {number}" for colour in ImageColor.colormap for number in range(3)]
+    translation.prepare_translation("toy-colours", "toy-glance", texts)
+    yield
+    HasPreparedFile._abc_caches_clear()
+
+
+def test_a_translated_name_is_screened_and_keeps_its_photos(translated, cli):
+    done = cli("predict", "p", "--labels", "red,blau", "--recipe", "screened.toml", "--no-cache")
+    assert "doesn't understand" not in done.err and "passed 8 photos" in done.err
+    assert done.out.count("blau  ") == done.out.count("red  ") == 4
+    data = painted_set({"red": "red", "blau": "blue"})
+    cli("run", data, "--recipe", "screened.toml", "--out", "run")
+    Path("map").unlink()
+    assert "passed 8 photos" in cli("tag", "p", "--model", "run").err
+    assert tagged() == {
+        f"{colour}{n}.png": [name]
+        for colour, name in (("red", "red"), ("blue", "blau"))
+        for n in range(4)
+    }
+
+
+def test_a_name_in_another_script_is_not_translated(translated, cli):
+    done = cli("predict", "p", "--labels", "red,blau,青 blau", "--recipe", "screened.toml")
+    assert "doesn't understand 青 blau;" in done.err and "passed" not in done.err
+
+
+def test_a_translation_is_a_stretched_ridge_regression():
+    sources, targets = torch.randn(50, 9, generator=torch.manual_seed(0)).split([5, 4], 1)
+    matrix = translation.fit_translation(sources, targets).float()
+    ridge = Ridge(translation.PENALTY).fit(sources, targets).predict(sources)
+    wanted = ridge.mean(0) + translation.STRETCH * (ridge - ridge.mean(0))
+    np.testing.assert_allclose(sources @ matrix[:-1] + matrix[-1], wanted, atol=2e-3)
+
+
+def test_clip_ships_a_translation_from_the_default_network():
+    clip = eventrec.registry().create("backbone", "clip-b32")
+    shipped = read_prepared(clip, published.CLIP_B32.sha256).translations
+    assert shipped[published.SIGLIP2.sha256].shape == (768 + 1, 512)
 
 
 def test_a_saved_model_has_its_screen(cli, seen):

@@ -36,5 +36,5 @@ def prepare_backbone(name: str, photos: StrPath | Iterable[StrPath]) -> Path:
         texts = dict(zip(prompts, embed(backbone, prompts), strict=True))
     path = component.prepared_file(backbone.sha256)
     probe_maps = torch.cat([maps for (maps,) in backbone.runner.network.exact_maps()])
-    Prepared(ranges, texts, probe_maps).write(path, backbone.sha256)
+    Prepared(ranges, texts, probe_maps, loaded.prepared.translations).write(path, backbone.sha256)
     return path

@@ -1,13 +1,14 @@
 """Giving a model its screen, unless the screen would lose the photos of some event."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 
 from torch import Tensor
 from torch.nn import functional as F
 
 from eventrec.errors import listed
-from eventrec.fitting.texts import Texts
+from eventrec.fitting.texts import Texts, class_texts
+from eventrec.fitting.translation import can_translate, translating
 from eventrec.model.model import Model
 from eventrec.model.opening import open_pipeline
 from eventrec.model.pipeline import Pipeline
@@ -19,6 +20,7 @@ from eventrec.words.names import Names
 
 # The least agreement on a name: if the screen knows its words, if it doesn't, and if it can't say.
 LEAST_AGREEMENT = {True: 0.3, False: 0.8, None: 0.6}
+WITH_TRANSLATIONS = 0.75  # of the screen's `min_score`, since a translated name is less exact
 
 
 def with_screen(model: Model, names: Names, fit: Callable[[Pipeline], Model]) -> Model:
@@ -28,22 +30,38 @@ def with_screen(model: Model, names: Names, fit: Callable[[Pipeline], Model]) ->
         return model
     pipeline = open_pipeline(screen_recipe(wanted), model.pipeline.options.for_a_screen())
     pipeline = replace(pipeline, started=model.pipeline.started)
-    least = [LEAST_AGREEMENT[known] for known in _known(model, pipeline, names)]
-    each = zip(model.classes, agreement(model, pipeline, names), least, strict=True)
-    if unread := [name for name, found, bar in each if found < bar and name != model.background]:
-        log.warning(
-            "%s screens no photos, as it doesn't understand %s; describe those in English.",
-            *(pipeline.backbones[0].name, listed(unread)),
-        )
-        return model
-    return replace(model, screen=FittedScreen(fit(pipeline), wanted.min_score))
+    min_score = wanted.min_score
+    if unread := _unread(model, pipeline, names):
+        reader, backbone = model.pipeline.backbones[0], pipeline.backbones[0]
+        words = _words(model, names)
+        if lost := [name for name in unread if not can_translate(reader, backbone, words[name])]:
+            log.warning(
+                "%s screens no photos, as it doesn't understand %s; describe those in English.",
+                *(backbone.name, listed(lost)),
+            )
+            return model
+        groups = zip(model.classes, class_texts(pipeline.recipe, model.classes, names), strict=True)
+        texts = [text for name, group in groups if name in unread for text in group]
+        pipeline = pipeline.with_backbones({backbone: translating(reader, backbone, texts)})
+        min_score *= WITH_TRANSLATIONS
+    return replace(model, screen=FittedScreen(fit(pipeline), min_score))
 
 
-def _known(model: Model, screen: Pipeline, names: Names) -> Sequence[bool | None]:
-    reader = screen.backbones[0].component
-    if not isinstance(reader, KnowsWords):
-        return [None] * len(model.classes)
-    return reader.knows_words([" ".join(texts) for texts in names.texts(model.classes, ["{}"])])
+def _unread(model: Model, screen: Pipeline, names: Names) -> list[str]:
+    """The events whose names the screen doesn't understand by itself."""
+    reader, words = screen.backbones[0].component, list(_words(model, names).values())
+    known = reader.knows_words(words) if isinstance(reader, KnowsWords) else [None] * len(words)
+    each = zip(model.classes, agreement(model, screen, names), known, strict=True)
+    return [
+        name
+        for name, found, knows in each
+        if found < LEAST_AGREEMENT[knows] and name != model.background
+    ]
+
+
+def _words(model: Model, names: Names) -> dict[str, str]:
+    """What the user wrote for each class."""
+    return dict(zip(model.classes, map(" ".join, names.texts(model.classes, ["{}"])), strict=True))
 
 
 def agreement(model: Model, screen: Pipeline, names: Names) -> Tensor:

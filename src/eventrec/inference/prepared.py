@@ -24,9 +24,11 @@ class Prepared:
     int8_ranges: State = field(default_factory=dict)
     texts: dict[str, Tensor] = field(default_factory=dict)  # each of unit length
     probe_maps: Tensor | None = None  # of the usual global layer in float32, to check int8 against
+    # Maps from other networks' embeddings of texts to its own, by the hash of their weights.
+    translations: State = field(default_factory=dict)
 
     def write(self, path: Path, weights_sha256: str) -> None:
-        tensors = under("int8", self.int8_ranges)
+        tensors = under("int8", self.int8_ranges) | under("translation", self.translations)
         if self.probe_maps is not None:
             tensors["probe_maps"] = self.probe_maps
         if self.texts:
@@ -43,5 +45,6 @@ def read_prepared(backbone: Backbone, weights_sha256: str | None) -> Prepared:
             if header.weights_sha256 == weights_sha256:
                 vectors = F.normalize(tensors["texts"].float()).unbind() if header.texts else ()
                 texts = dict(zip(header.texts, vectors, strict=True))
-                return Prepared(inside("int8", tensors), texts, tensors.get("probe_maps"))
+                ranges, translations = inside("int8", tensors), inside("translation", tensors)
+                return Prepared(ranges, texts, tensors.get("probe_maps"), translations)
     return Prepared()
