@@ -7,7 +7,7 @@ which then labels all of DATA's val photos. Precision and F1 are pooled over the
 import csv
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -19,6 +19,7 @@ from sklearn.metrics import average_precision_score
 import eventrec
 
 GROUP = 5
+NAMES = Path(__file__).with_name("wider_names.csv")  # translated by a language model
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Test:
     recipe: eventrec.Recipe
     precision: str
     seed: int
+    names: Mapping[str, str]  # of the folders that the model knows by another name
 
     def groups(self) -> list[list[str]]:
         return deal(sorted({path.parent.name for path in self.train}))
@@ -73,7 +75,10 @@ class Test:
     def row(self, setting: Setting) -> str:
         right, scores, areas, wanted = [], [], [], 0
         for group in self.groups():
-            labels = {name: f"c{n:03}" if setting.coded else name for n, name in enumerate(group)}
+            labels = {
+                name: f"c{n:03}" if setting.coded else self.names.get(name, name)
+                for n, name in enumerate(group)
+            }
             truth = np.array([labels.get(path.parent.name, "") for path in self.val])
             rows = self.model(labels, setting).predict(self.val)
             for name in set(truth) - {""}:
@@ -90,6 +95,11 @@ class Test:
 def deal(names: list[str]) -> list[list[str]]:
     count = max(1, len(names) // GROUP)
     return [names[start::count] for start in range(count)]
+
+
+def names_in(language: str | None) -> dict[str, str]:
+    with NAMES.open(encoding="utf-8", newline="") as file:
+        return {row["folder"]: row[language] for row in csv.DictReader(file)} if language else {}
 
 
 def photos_in(folder: Path) -> list[Path]:
@@ -112,6 +122,7 @@ def main(
     classifier: str | None = None,
     precision: str = "auto",
     seed: int = 0,
+    language: Annotated[str | None, typer.Option(help=f"A column of {NAMES.name}.")] = None,
     tuning: Annotated[
         bool,
         typer.Option(help="Score held-out training photos instead of val, to choose settings."),
@@ -124,7 +135,7 @@ def main(
     train = photos_in(data / "train")
     val = sorted(held_out(train, seed)) if tuning else photos_in(data / "val")
     made = eventrec.make_recipe(recipe, backbone=backbone or (), classifier=classifier)
-    test = Test(sorted(set(train) - set(val)), val, made, precision, seed)
+    test = Test(sorted(set(train) - set(val)), val, made, precision, seed, names_in(language))
     print("| Model | Precision | Recall | F1 | mAP | Labels' mean score |\n" + "|---" * 6 + "|")
     for name in only or SETTINGS:
         print(test.row(SETTINGS[name]), flush=True)
