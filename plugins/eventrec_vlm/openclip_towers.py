@@ -68,6 +68,10 @@ class ImageTower(nn.Module):
         super().__init__()
         self.tower: Any = tower
         self.layers = tuple(layers)
+        if self.layers == (POOLED,) and _pools_its_class_token(tower):
+            # The last MLP then needs only that token. Its output is added to every token.
+            last_norm = self.tower.transformer.resblocks[-1].ln_2
+            last_norm.register_forward_hook(lambda _module, _inputs, tokens: tokens[:, :1])
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
         if self.layers == (POOLED,):
@@ -84,3 +88,8 @@ class ImageTower(nn.Module):
 
     def _normalised(self, tokens: Tensor) -> Any:
         return self.tower.ln_post(tokens.movedim(1, 3)).movedim(3, 1)
+
+
+def _pools_its_class_token(tower: Any) -> bool:
+    is_plain = isinstance(tower, open_clip.transformer.VisionTransformer) and not tower.attn_pool
+    return bool(is_plain and tower.pool_type == "tok")
