@@ -21,7 +21,8 @@ if not Path(converted).exists():
 
     network = SiglipVisionModel.from_pretrained("google/siglip2-base-patch16-224").eval()
     example = torch.zeros(1, 3, 224, 224)
-    ov.save_model(ov.convert_model(network, example_input=example, input=example.shape), converted)
+    program = torch.export.export(network, (example,))
+    ov.save_model(ov.convert_model(program, input=example.shape), converted)
 
 settings = {"PERFORMANCE_HINT": "THROUGHPUT", "CACHE_DIR": f"{converted}.cache"}
 queue = ov.AsyncInferQueue(ov.compile_model(converted, "CPU", settings))
