@@ -8,7 +8,7 @@ demo: $(VENV)/product
 	$(BIN)/eventrec run
 
 test: $(VENV)/installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 # Downloads SigLIP 2's weights.
 test-real: $(VENV)/installed

@@ -153,10 +153,9 @@ def test_a_cluster_gives_the_same_scores_when_a_worker_is_killed(cli, model_file
     child = subprocess.Popen(
         [*EVENTREC, *job, "o/ray.jsonl", "--ray", address], stdout=subprocess.PIPE
     )
-    wait_for(lambda: any(path.stat().st_size for path in Path("o").glob(".*")))
-    family = {process for node in nodes for process in node.children(recursive=True)}
 
-    def busy():
+    def busy():  # from the start, since the workers may be done when the first rows are written
+        family = {process for node in nodes for process in node.children(recursive=True)}
         titles = {p: "".join(p.info["cmdline"] or ()) for p in psutil.process_iter(["cmdline"])}
         return [p for p, title in titles.items() if p in family and "ray::FlatMap" in title]
 
