@@ -64,7 +64,7 @@ def _described(config: dict[str, Any]) -> Iterator[str]:
 
 
 class ImageTower(nn.Module):
-    def __init__(self, tower: nn.Module, layers: Sequence[str]):
+    def __init__(self, tower: Any, layers: Sequence[str]):
         super().__init__()
         self.tower: Any = tower
         self.layers = tuple(layers)
